@@ -35,9 +35,9 @@ def needed_keys(scenario: Scenario, dataset: Dataset) -> tuple[dict[str, Any], l
     is_http = scenario.app_adapter.type == "http"
     settings = AppSettings(**dict(scenario.app_adapter) | {"traces": not is_http and tracing.is_installed()})
     scenario = scenario.model_copy(update={"app_adapter": settings})
-    types, inputs = {kind.name: kind for kind in BUILTIN_APP_TYPES}, Inputs.of(dataset)
+    inputs = Inputs.of(dataset)
     try:
-        app = open_app(scenario, types, Path.cwd(), {"answer"}, inputs)
+        app = open_app(scenario, BUILTIN_APP_TYPES, Path.cwd(), {"answer"}, inputs)
         reply = _reply(app, inputs.samples[0])
         keys = _paths_in(reply.said) if is_http else {}
         if "answer_path" not in keys:

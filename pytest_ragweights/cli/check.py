@@ -14,14 +14,13 @@ from ..core.samples import Sample
 from ..core.util.text import clip, counted, plain_number
 from ..generate.audit import generation_warnings
 from ..metrics.outcomes import settled_without_judge
-from ..plugin.driver import Collected, collect_scenarios, model_flags
-from ..plugin.flags import nonempty
+from ..plugin.driver import Collected, collect_scenarios
 from ..run.baselines import foreseen_comparison
 from ..run.estimate import ASSUMED_CONTEXTS, Estimate, estimate_requests, total_cost, with_other_method
 from ..run.expecting import should_decline
 from ..run.plan import Plan, check_output_dir
 from ..views.comparison_view import ComparisonView, finding_phrase
-from .judge_flags import add_method_flag
+from .flags import add_model_flags, for_pytest
 
 _JSON_FORMAT = 1
 _MOST_ROWS_LISTED = 20
@@ -55,16 +54,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "paths", nargs="*", metavar="PATH", help="by default the ini key rag_scenarios, else scenarios/"
     )
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
-    for flag in ("judge-model", "embedding-model", "judge-language"):
-        parser.add_argument(
-            f"--{flag}", type=nonempty, metavar="NAME", help=f"as if the run had --rag-{flag}"
-        )
-    add_method_flag(parser, "as if the run had --rag-judge-method")
+    add_model_flags(parser)
     parser.epilog = "Exits with 1 if a scenario has an error, and with 2 if there is none to check."
 
 
 def run(args: argparse.Namespace) -> int:
-    reports = check_scenarios(args.paths, model_flags(args))
+    reports = check_scenarios(args.paths, for_pytest(args))
     if args.json:
         print(json.dumps({"format": _JSON_FORMAT, "scenarios": [*map(asdict, reports)]}, ensure_ascii=False))
     else:

@@ -10,10 +10,16 @@ from ..models.compact.prompts import ENGLISH, Wording, load_prompts
 from ..models.engine import ChatModel, EmbeddingModel
 from ..models.hosted.remote import Api
 from ..models.probe import ProbeResult, probe_chat, probe_embeddings
-from ..plugin.driver import Collected, collect_scenarios, model_flags
+from ..plugin.driver import Collected, collect_scenarios
 from ..run.plan import Plan
 from .app_probe import check_traces
-from .judge_flags import add_judge_flags, add_method_flag, flagged_method, flagged_model
+from .flags import (
+    add_judge_flags,
+    add_method_flag,
+    flagged_method,
+    flagged_model,
+    for_pytest,
+)
 
 _MOST_USERS_LISTED = 3
 _ROLES: dict[Api, tuple[str, str, str]] = {
@@ -70,7 +76,7 @@ def _scenarios(args: argparse.Namespace, on_plan: Callable[[Plan], None]) -> lis
             raise InputError("a scenario names its own endpoint. Leave out --base-url and --api-key-env.")
         return []
     try:
-        return collect_scenarios(args.paths, model_flags(args), on_plan=on_plan)
+        return collect_scenarios(args.paths, for_pytest(args), on_plan=on_plan)
     except NoScenarioError:
         return []
 

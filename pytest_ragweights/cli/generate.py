@@ -14,7 +14,7 @@ from ..generate.work import plan_work, planned_counts
 from ..models.cache import CACHE_FOLDER
 from ..models.hosted.limits import NO_PRICE
 from ..plugin.driver import find_project
-from ..plugin.flags import amount
+from ..plugin.flags import amount, whole_number
 from ..run.events import Event
 from ..views.text.generation import (
     derivation_lines,
@@ -32,9 +32,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="show the plan and its requests; change nothing"
     )
-    parser.add_argument("--max-calls", type=_positive, metavar="N", help="stop after this many requests")
+    parser.add_argument(
+        "--max-calls", type=whole_number(1), metavar="N", help="stop after this many requests"
+    )
     parser.add_argument("--max-cost", type=amount, metavar="USD", help="stop before spending more than this")
-    parser.add_argument("--concurrency", type=_positive, metavar="N", help="the most requests in flight")
+    parser.add_argument(
+        "--concurrency", type=whole_number(1), metavar="N", help="the most requests in flight"
+    )
     parser.add_argument(
         "--cache", choices=("use", "refresh", "off"), default="use", help="refresh asks the model anew"
     )
@@ -104,9 +108,3 @@ class _Progress:
             if self._events:
                 with self._events.open("a", encoding="utf-8") as file:
                     file.write(Event(kind="progress", done=done, total=total).as_line())
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, and found {text!r}")
-    return int(text)

@@ -2,31 +2,35 @@
 
 import argparse
 import os
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, get_args
 
-import yaml
-
-from ..apps import BUILTIN_APP_TYPES, check_app
 from ..core.errors import InputError, shown, suggest
 from ..core.samples import Dataset
 from ..core.scenario import Role, Scenario
+from ..core.util.files import save_file
 from ..core.util.text import clip, counted
 from ..metrics.builtin import BUILTIN_METRICS
 from ..metrics.expectations.columns import expectation_of
 from ..metrics.expectations.reading import ExpectationReader
 from ..metrics.outcomes import APP_PARTS, has
 from ..metrics.retrieval import is_traceable
-from ..project.datasets import load_dataset
+from ..project.datasets import ROW_PER_CONTEXT_NOTE, folded, load_dataset, may_be_gold, role_of
 from ..project.discovery import SUFFIXES
-from ..project.scenario_file import build_scenario
-from ..project.yaml_file import parse_yaml
 from ..run.dataset_fit import check_fit
 from ..run.expectation_fit import check_expectations
 from .app_probe import adapter_for, needed_keys
-from .init_columns import candidates, implied_keys, other_columns, ways_to_an_answer
-from .init_judge import judge_lines, next_steps, replace_judge
+from .init_scenario import (
+    as_yaml,
+    checked_scenario,
+    judge_lines,
+    next_steps,
+    on_one_line,
+    refuse_existing,
+    replace_judge,
+)
 
 # The first group of which the dataset can serve any metric is written. None of them needs a key.
 _METRIC_GROUPS = (
@@ -51,6 +55,9 @@ _THRESHOLDS_WITH_TRUTH = """thresholds:
   sample: {factual_correctness: 0.1}  # an answer that has next to nothing of its ground truth fails
 # weighted_score has defaults: 0.5 under `sample`, and 0.7 under `scenario`, for the mean over all.
 """
+
+# In a benchmark these hold the right answers, and the app's stand beside them as `prediction`.
+_AMBIGUOUS_ANSWERS = ("answer", "答案")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -96,8 +103,8 @@ def run(args: argparse.Namespace) -> int:
         return init_folder.run(args, file)
     if not args.dataset.is_file():
         raise InputError(
-            f"{shown(Path(args.dataset))} is not a file.",
-            file=Path(args.dataset),
+            f"{shown(args.dataset)} is not a file.",
+            file=args.dataset,
             remedy="Give the path of a dataset, or of a folder of documents.",
         )
     source, dataset = _with_implied_keys(_source(args, file), file)
@@ -106,19 +113,19 @@ def run(args: argparse.Namespace) -> int:
         filter(None, ([name for name in group if name in fitting] for group in _METRIC_GROUPS)), []
     )
     if not metrics and not _expecting_columns(dataset):
-        raise InputError(_nothing_fits(dataset), file=Path(args.dataset))
+        raise InputError(_nothing_fits(dataset), file=args.dataset)
     others = [name for name in fitting if name not in metrics]
     text = _scenario_text(source, dataset, metrics, others, args.judge_model)
-    scenario = _checked(text, file)
-    check_app(scenario, {app_type.name: app_type for app_type in BUILTIN_APP_TYPES})
+    scenario = checked_scenario(text, file)
     check_fit(scenario, dataset, [BUILTIN_METRICS[name] for name in metrics])
     check_expectations(scenario, dataset, ExpectationReader(scenario))
     findings = _findings(dataset, metrics, online=bool(args.app))
-    if args.app and not file.exists():
+    refuse_existing(file)
+    if args.app:
         keys, seen = needed_keys(scenario, dataset)
         source["app_adapter"] |= keys
         text, findings = _scenario_text(source, dataset, metrics, others, args.judge_model), findings + seen
-    _write_new(file, text)
+    save_file(file, text)
     print(f"Wrote {shown(file)}", *findings, sep="\n  ")
     is_judged = any(BUILTIN_METRICS[name].is_judged for name in metrics)
     print(*next_steps(args, file, is_judged), sep="\n")
@@ -147,17 +154,13 @@ def _with_implied_keys(source: dict[str, Any], file: Path) -> tuple[dict[str, An
     """The source, with the keys that its rows imply, and its samples."""
 
     def read(keys: dict[str, Any]) -> Dataset:
-        return _read(_checked(_dumped(keys | {"metrics": ["faithfulness"]}), file))
+        return _read(checked_scenario(as_yaml(keys | {"metrics": ["faithfulness"]}), file))
 
     dataset = read(source)
-    if (keys := implied_keys(source["dataset"], dataset)) != source["dataset"]:
+    if (keys := _implied_keys(source["dataset"], dataset)) != source["dataset"]:
         source = source | {"dataset": keys}
         dataset = read(source)
     return source, dataset
-
-
-def _checked(text: str, file: Path) -> Scenario:
-    return build_scenario(parse_yaml(text.encode(), file), file, BUILTIN_METRICS)
 
 
 def _read(scenario: Scenario) -> Dataset:
@@ -186,13 +189,13 @@ def _lacking(dataset: Dataset, parts: Iterable[str]) -> list[str]:
 def _nothing_fits(dataset: Dataset) -> str:
     lacking = _lacking(dataset, APP_PARTS)
     problem = f"no row has {' or '.join(lacking)}, so there is nothing to judge without a key."
-    return "\n".join([problem, *ways_to_an_answer(dataset, lacking)])
+    return "\n".join([problem, *_ways_to_an_answer(dataset, lacking)])
 
 
 def _scenario_text(
     source: dict[str, Any], dataset: Dataset, metrics: list[str], others: list[str], judge: str | None
 ) -> str:
-    lines = [_dumped(source).rstrip()]
+    lines = [as_yaml(source).rstrip()]
     if "app_adapter" in source:
         lines.append(
             '# The app returns {"answer": text, "contexts": [text]}, or with `traces` only the text.'
@@ -222,8 +225,7 @@ def _scenario_text(
         lines.append(f"# metric_weights: {{{metrics[0]}: 2}}")
     document = next((sample.doc_name for sample in dataset.samples if sample.doc_name), "")
     if document and document.isprintable():
-        weights = yaml.safe_dump({document: 2}, allow_unicode=True, default_flow_style=True, width=10**6)
-        lines.append(f"# doc_weights: {weights.strip()}")
+        lines.append(f"# doc_weights: {on_one_line({document: 2})}")
     return "\n".join([*lines, _GATE, _THRESHOLDS_WITH_TRUTH if has_truth else _THRESHOLDS])
 
 
@@ -234,21 +236,6 @@ def _expecting_columns(dataset: Dataset) -> list[str]:
 
 def _embeds(name: str) -> bool:
     return "embeddings" in BUILTIN_METRICS[name].uses
-
-
-def _dumped(keys: dict[str, Any]) -> str:
-    return yaml.safe_dump(keys, allow_unicode=True, sort_keys=False, width=10**6)
-
-
-def _write_new(file: Path, text: str) -> None:
-    if file.exists():
-        raise InputError(f"{shown(file)} exists, and is left as it is. Name a new file with --output.")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("x", encoding="utf-8") as new:
-            new.write(text)
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}.", file=file) from None
 
 
 def _findings(dataset: Dataset, metrics: list[str], online: bool) -> list[str]:
@@ -263,12 +250,55 @@ def _findings(dataset: Dataset, metrics: list[str], online: bool) -> list[str]:
     wanted = ("ground_truth", "doc_name") if online else (*APP_PARTS, "ground_truth", "doc_name")
     if lacking := _lacking(dataset, wanted):
         lines.append(f"no row has: {', '.join(lacking)}")
-    if others := [name for name in other_columns(dataset) if name not in expecting]:
+    if others := [name for name in _other_columns(dataset) if name not in expecting]:
         lines.append(f"kept as metadata: {clip(', '.join(others), 300)}")
-    if role := next((role for role in lacking if candidates(dataset, role)), None):
+    if role := next((role for role in lacking if _candidates(dataset, role)), None):
         lines.append(f"to use one of those, add under `dataset:` in the file: columns: {{{role}: NAME}}")
     lines += dataset.notes
     problems = [sample.problem for sample in dataset.samples if sample.problem]
     if problems:
         lines.append(f"{counted(len(problems), 'unusable row')}, which the run will report as errors:")
     return lines + [f"  {problem}" for problem in problems[:_MOST_PROBLEMS_SHOWN]]
+
+
+def _implied_keys(keys: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
+    """The keys under `dataset`, with those that its layout calls for. A run never assumes these."""
+    columns = keys.get("columns", {})
+    if any(note.endswith(ROW_PER_CONTEXT_NOTE) for note in dataset.notes):
+        keys = keys | {"row_per_context": True}
+    answer = dataset.columns.get("answer", "")
+    outputs = [name for name in _other_columns(dataset) if role_of(name, loosely=True) == "answer"]
+    is_open = "answer" not in columns and "ground_truth" not in dataset.columns
+    if is_open and folded(answer) in _AMBIGUOUS_ANSWERS and len(outputs) == 1:
+        keys = keys | {"columns": columns | {"answer": outputs[0], "ground_truth": answer}}
+    return keys
+
+
+def _other_columns(dataset: Dataset) -> list[str]:
+    """The columns that fill no role, by their names in the file."""
+    return [name.removeprefix("input.") for name in dataset.samples[0].metadata]
+
+
+def _candidates(dataset: Dataset, role: str) -> list[str]:
+    """The other columns that could fill a role. What is expected of an app is never offered as its output."""
+    others = _other_columns(dataset)
+    if role in ("answer", "contexts"):
+        return [name for name in others if not may_be_gold(folded(name))]
+    return others
+
+
+def _ways_to_an_answer(dataset: Dataset, lacking: list[str]) -> list[str]:
+    """What to do about a dataset that lacks the app's answers or contexts."""
+    ask = "To ask your app each question, add --app myapp.rag:answer (a function in myapp/rag.py)."
+    gold = [name for name in _other_columns(dataset) if may_be_gold(folded(name))]
+    if truth := dataset.columns.get("ground_truth"):
+        ask += f" Its answers are then compared with {truth!r}, which is the ground truth."
+    elif column := dataset.columns.get("answer") if "answer" not in lacking else next(iter(gold), None):
+        flag = shlex.quote(f"ground_truth={column}")
+        ask += f" If {column!r} holds the right answers, also add --column {flag}."
+    if others := clip(", ".join(_candidates(dataset, lacking[0])), 300):
+        return [
+            ask,
+            f"If another column ({others}) holds what your app gave, add --column {lacking[0]}=NAME.",
+        ]
+    return [ask]

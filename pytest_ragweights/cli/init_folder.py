@@ -8,12 +8,8 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from ..apps import BUILTIN_APP_TYPES, check_app
 from ..core.errors import InputError, shown
-from ..core.scenario import Scenario
-from ..core.util.files import write_atomically
+from ..core.util.files import save_file
 from ..generate import STAND_IN
 from ..generate.audit import Audit, audit_dataset
 from ..generate.update import ClientOptions, update_dataset
@@ -22,11 +18,9 @@ from ..generate.writing import write_lexically
 from ..metrics.builtin import BUILTIN_METRICS
 from ..models.choice import EXAMPLE_MODEL
 from ..project.datasets import load_dataset
-from ..project.scenario_file import build_scenario
-from ..project.yaml_file import parse_yaml
 from ..views.text.generation import outcome_lines
 from .app_probe import adapter_for, needed_keys
-from .init_judge import judge_lines, next_steps
+from .init_scenario import as_yaml, checked_scenario, judge_lines, next_steps, on_one_line, refuse_existing
 
 _USUAL_COUNT = 50
 _SCENARIO = """\
@@ -64,7 +58,7 @@ def run(args: argparse.Namespace, file: Path) -> int:
         app = _adapter_lines(adapter_for(args.app))
     else:
         name = _relative(folder, Path.cwd()).replace("${", "$${")
-        app = _STAND_IN_APP.format(target=STAND_IN, folder=_scalar(name))
+        app = _STAND_IN_APP.format(target=STAND_IN, folder=on_one_line(name))
 
     def text(count: int) -> str:
         names = {"dataset": file.with_suffix(".csv").name, "source": _relative(folder, file.parent)}
@@ -73,10 +67,10 @@ def run(args: argparse.Namespace, file: Path) -> int:
             judge=judge_lines(args.judge_model),
             model=EXAMPLE_MODEL,
             app=app,
-            **{key: _scalar(name) for key, name in names.items()},
+            **{key: on_one_line(name) for key, name in names.items()},
         )
 
-    audit = audit_dataset(_scenario(text(_USUAL_COUNT), file))
+    audit = audit_dataset(checked_scenario(text(_USUAL_COUNT), file))
     for warning in audit.corpus.warnings:
         print(f"warning: {warning}")
     count = _count_for(audit)
@@ -87,18 +81,15 @@ def run(args: argparse.Namespace, file: Path) -> int:
             remedy="Give a folder of Markdown, text, PDF, DOCX or HTML files, or a dataset's file.",
         )
     audit.settings = audit.settings.model_copy(update={"count": count})
-    try:
-        write_atomically(file, text(count))
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}.", file=file) from None
+    save_file(file, text(count))
     print(f"Wrote {shown(file)}")
     outcome = asyncio.run(update_dataset(audit, ClientOptions(), lambda *_: None))
     print(*outcome_lines(outcome), sep="\n")
     if args.app:
-        scenario = _scenario(text(count), file)
+        scenario = checked_scenario(text(count), file)
         keys, seen = needed_keys(scenario, load_dataset(scenario, BUILTIN_METRICS))
         app = _adapter_lines(adapter_for(args.app) | keys)
-        write_atomically(file, text(count))
+        save_file(file, text(count))
         print(*seen, sep="\n")
     else:
         print("A keyword search stands in for your app. To test yours, name it in app_adapter, or use --app.")
@@ -111,20 +102,11 @@ def _check(args: argparse.Namespace, file: Path) -> None:
     if args.column or args.sheet or args.encoding:
         raise InputError("--column, --sheet and --encoding are for a dataset's file, and this is a folder.")
     for path in (file, file.with_suffix(".csv")):
-        if path.exists():
-            raise InputError(f"{shown(path)} exists, and is left as it is. Name a new file with --output.")
+        refuse_existing(path)
 
 
 def _adapter_lines(adapter: dict[str, Any]) -> str:
-    return textwrap.indent(
-        yaml.safe_dump(adapter, allow_unicode=True, sort_keys=False, width=10**6), "  "
-    ).rstrip()
-
-
-def _scenario(text: str, file: Path) -> Scenario:
-    scenario = build_scenario(parse_yaml(text.encode(), file), file, BUILTIN_METRICS)
-    check_app(scenario, {app_type.name: app_type for app_type in BUILTIN_APP_TYPES})
-    return scenario
+    return textwrap.indent(as_yaml(adapter), "  ").rstrip()
 
 
 def _count_for(audit: Audit) -> int:
@@ -140,8 +122,3 @@ def _count_for(audit: Audit) -> int:
 
 def _relative(path: Path, start: Path) -> str:
     return Path(os.path.relpath(path, start)).as_posix()
-
-
-def _scalar(text: str) -> str:
-    """The text as YAML that fits in a list or a mapping on one line."""
-    return yaml.safe_dump([text], default_flow_style=True, allow_unicode=True, width=10**6).strip()[1:-1]

@@ -5,13 +5,18 @@ import asyncio
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+
+from pydantic import BaseModel
 
 from ..core.errors import InputError, JudgeError, JudgeStoppedError, MissingKeyError, shown, suggest
 from ..core.util.files import write_atomically
 from ..core.util.text import counted
-from ..models.client import open_llm
-from ..models.compact.prompts import SHIPPED, load_prompts, user_file
+from ..metrics.builtin import BUILTIN_METRICS
+from ..models.client import ModelClient, open_llm
+from ..models.compact.prompts import SHIPPED, CompactFile, Wording, load_prompts, source_hash, user_file
+from ..models.compact.questions import STEPS, Step, preview, steps_of
 from ..models.engine import ChatModel
 from ..models.prompts import PROMPT_ATTRS, PromptSet, resolve_language
 from ..models.prompts.folders import (
@@ -25,8 +30,18 @@ from ..models.prompts.folders import (
     prompts_of,
 )
 from ..plugin.driver import find_project
-from . import compact_prompts
-from .judge_flags import add_judge_flags, add_method_flag, flagged_method, flagged_model
+from .flags import add_judge_flags, add_method_flag, flagged_method, flagged_model
+
+_TRANSLATE = (
+    "Translate each of these texts into the language whose BCP 47 tag is {language}. They instruct a model "
+    "that replies in JSON, so where one names a key (claims, question, evasive, useful, other_claims, "
+    "answer_claims, reference_claims), a label (supported, contradicted, unsupported, none), or true or "
+    "false, leave that word in English. Give the translations in the same order.\n\n{texts}"
+)
+
+
+class _Texts(BaseModel):
+    texts: list[str]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -89,9 +104,7 @@ def _compact_problem(language: str, folder: Path | None) -> str:
 
 def _show(args: argparse.Namespace, folder: Path | None) -> int:
     if flagged_method(args) == "compact":
-        steps = compact_prompts.chosen_steps(args.metric, args.attr)
-        compact_prompts.show(load_prompts(_chosen_language(args, folder), folder), steps)
-        return 0
+        return _show_compact(args, folder)
     names = _chosen_prompts(args)
     prompt_set = PromptSet(_chosen_language(args, folder), folder)
     for name in names:
@@ -104,6 +117,18 @@ def _show(args: argparse.Namespace, folder: Path | None) -> int:
     return 0
 
 
+def _show_compact(args: argparse.Namespace, folder: Path | None) -> int:
+    steps = _chosen_steps(args.metric, args.attr)
+    prompts = load_prompts(_chosen_language(args, folder), folder)
+    if prompts.problem:
+        print(f"warning: {prompts.problem}", file=sys.stderr)
+    for step in steps:
+        if len(steps) > 1:
+            print(f"===== {step} =====")
+        print(preview(prompts.wording, step))
+    return 0
+
+
 def _copy(args: argparse.Namespace, folder: Path | None) -> int:
     is_compact = flagged_method(args) == "compact"
     names = [] if is_compact else _chosen_prompts(args)
@@ -111,8 +136,8 @@ def _copy(args: argparse.Namespace, folder: Path | None) -> int:
     language = _chosen_language(args, folder)
     texts, shipped = {}, PromptSet(language, None)
     if is_compact:
-        compact_prompts.chosen_steps(args.metric, args.attr)  # refuses a name that is wrong
-        texts[COMPACT_FILE] = compact_prompts.file_text(SHIPPED.get(language, SHIPPED[ENGLISH]))
+        _chosen_steps(args.metric, args.attr)  # refuses a name that is wrong
+        texts[COMPACT_FILE] = _compact_file(SHIPPED.get(language, SHIPPED[ENGLISH]))
     for name in names:
         prompt = shipped.prompt(name)
         file = prompt.file or prompt.stock.as_file().model_copy(update={"language": language})
@@ -156,8 +181,8 @@ def _build_compact(args: argparse.Namespace, folder: Path, language: str) -> int
         print(f"kept {shown(path)}: it is up to date")
     else:
         model = _translating_model(args)
-        wording = compact_prompts.translated(model, language)
-        _write(path, compact_prompts.file_text(wording, f"model-written: translated by {model.name}"))
+        wording = _translate_compact(model, language)
+        _write(path, _compact_file(wording, f"model-written: translated by {model.name}"))
     return 0
 
 
@@ -188,6 +213,36 @@ async def _translate(model: ChatModel, language: str, paths: dict[PromptName, Pa
     return failures
 
 
+def _translate_compact(model: ChatModel, language: str) -> Wording:
+    """The English wording in another language. Raises JudgeError unless every line was translated."""
+    english = [line for _, text in SHIPPED[ENGLISH] for line in ([text] if isinstance(text, str) else text)]
+    texts = _Texts(texts=english).model_dump_json(indent=2)
+
+    async def ask() -> _Texts:
+        async with ModelClient(model) as client:
+            return await client.ask(_TRANSLATE.format(language=language, texts=texts), _Texts)
+
+    found = asyncio.run(ask()).texts
+    distinct = {text.strip() for text in found} - {"", *english}
+    if not len(english) == len(found) == len(distinct):
+        raise JudgeError(
+            f"{model.name} did not translate each of the {len(english)} lines, so no file was changed. "
+            "Run the command again, perhaps with a stronger --judge-model."
+        )
+    table = dict(zip(english, found, strict=True))
+    return Wording.model_validate(
+        {
+            name: table[text] if isinstance(text, str) else [table[line] for line in text]
+            for name, text in SHIPPED[ENGLISH]
+        }
+    )
+
+
+def _compact_file(wording: Wording, written_by: str = "") -> str:
+    file = CompactFile(source_hash=source_hash(), written_by=written_by, prompts=wording)
+    return file.model_dump_json(indent=2) + "\n"
+
+
 def _chosen_prompts(args: argparse.Namespace) -> list[PromptName]:
     if args.metric is None:
         raise InputError(f"name a metric: one of {', '.join(PROMPT_ATTRS)}.")
@@ -197,6 +252,17 @@ def _chosen_prompts(args: argparse.Namespace) -> list[PromptName]:
     if args.attr and args.attr not in names:
         raise InputError(f"{args.metric} has no prompt {args.attr!r}. {suggest(args.attr, names)}")
     return [names[args.attr]] if args.attr else list(names.values())
+
+
+def _chosen_steps(metric: str | None, attr: str | None) -> Sequence[Step]:
+    """The compact prompts that a metric uses, or all of them."""
+    steps = {name: steps_of(found.facts) for name, found in BUILTIN_METRICS.items() if found.facts}
+    if metric and metric not in steps:
+        raise InputError(f"there are no prompts for {metric!r}.", remedy=suggest(metric, steps))
+    names = steps[metric] if metric else STEPS
+    if attr and attr not in names:
+        raise InputError(f"{metric} has no compact prompt {attr!r}.", remedy=suggest(attr, names))
+    return [name for name in names if attr in (None, name)]
 
 
 def _chosen_language(args: argparse.Namespace, folder: Path | None) -> str:

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..core.errors import InputError, shown
-from ..core.util.files import write_atomically
+from ..core.errors import shown
+from ..core.util.files import save_file
 from ..store.runs import read_run
 from ..views.html.page import REPORT_FILE, report_parts
 
@@ -16,9 +16,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     report = report_parts(read_run(args.stored))
     file = (args.stored if args.stored.is_dir() else args.stored.parent) / REPORT_FILE
-    try:
-        write_atomically(file, report)
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}.", file=file) from None
+    save_file(file, report)
     print(shown(file))
     return 0

@@ -37,7 +37,7 @@ class _ForYaml(GenerateJsonSchema):
 
 
 def _scenario_schema() -> dict[str, Any]:
-    adapters = {app.name: app.options for app in BUILTIN_APP_TYPES if app.options}
+    adapters = {name: app.options for name, app in BUILTIN_APP_TYPES.items() if app.options}
     roots: list[type[BaseModel]] = [Scenario, *adapters.values()]
     _, generated = models_json_schema(
         [(model, "validation") for model in roots],

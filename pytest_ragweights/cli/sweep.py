@@ -15,8 +15,6 @@ from ..core.errors import InputError
 from ..core.ranking import settings_text
 from ..core.util.text import clip, counted
 from ..core.util.threads import interrupt_on_sigterm
-from ..plugin.driver import model_flags
-from ..plugin.flags import amount, nonempty, whole_number
 from ..project.discovery import SUFFIXES
 from ..project.settings import MAX_VARIANTS, Settings, combinations, values_of, variables_of
 from ..run.estimate import ASSUMED_CONTEXTS, estimate_requests, total_cost
@@ -25,10 +23,9 @@ from ..run.plan import Plan
 from ..views.text.markup import escape, number
 from ..views.text.phrases import usage_phrase
 from .check import cost_sentence, requests_phrase
-from .judge_flags import add_method_flag
+from .flags import add_model_flags, add_run_flags, for_pytest
 from .ranking_output import add_page_flag, check_page, default_page, print_ranking, write_page
-from .variable_names import check_variable_names
-from .variants import Variants
+from .variants import Variants, check_variable_names
 
 _JSON_FORMAT = 1
 
@@ -47,13 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="check the variants and estimate their requests")
     add("--format", choices=("text", "markdown", "json"), default="text")
     add_page_flag(parser)
-    for flag in ("judge-model", "embedding-model", "judge-language"):
-        add(f"--{flag}", type=nonempty, metavar="NAME", help=f"as pytest's --rag-{flag}")
-    add_method_flag(parser, "as pytest's --rag-judge-method")
-    add("--cache", choices=("use", "refresh", "off", "only"), help="as pytest's --rag-cache")
-    add("--concurrency", type=whole_number(1), metavar="N", help="the most chat requests in flight")
-    add("--max-calls", type=whole_number(0), metavar="N", help="the budget of requests, for all variants")
-    add("--max-cost", type=amount, metavar="USD", help="the budget of money, likewise")
+    add_model_flags(parser)
+    add_run_flags(parser, budget_of="all variants")
     parser.epilog = "Exits with 1 if a variant could not be scored, and with 2 if the sweep is refused."
 
 
@@ -65,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     all_settings = combinations(args.set)
     with TemporaryDirectory() as scratch, ExitStack() as cleanups:
         interrupt_on_sigterm(cleanups.callback)  # so that a cancelled CI job leaves no variant running
-        variants = Variants(args.scenario, _pytest_flags(args), Path(scratch))
+        variants = Variants(args.scenario, for_pytest(args), Path(scratch))
         plans = [variants.plan(settings) for settings in all_settings]
         unseen = check_variable_names(variables_of(all_settings[0]), args.scenario, plans[0].options.rootdir)
         for warning in (*unseen, *_warnings(plans)):
@@ -82,12 +74,6 @@ def run(args: argparse.Namespace) -> int:
     page = write_page(ranked, args.html or default_page(last.output_dir, "sweep"))
     print_ranking(ranked, args.format, page)
     return 130 if is_interrupted else int(any(found.error for found in candidates))
-
-
-def _pytest_flags(args: argparse.Namespace) -> list[str]:
-    given = {"cache": args.cache, "concurrency": args.concurrency, "max-calls": args.max_calls}
-    given["max-cost"] = args.max_cost
-    return [*model_flags(args), *(f"--rag-{flag}={v}" for flag, v in given.items() if v is not None)]
 
 
 def _warnings(plans: Sequence[Plan]) -> Iterator[str]:

@@ -80,7 +80,7 @@ def pytest_rag_metrics() -> list[Metric]:
 def pytest_rag_adapters() -> list[AppType]:
     from ..apps import BUILTIN_APP_TYPES
 
-    return list(BUILTIN_APP_TYPES)
+    return list(BUILTIN_APP_TYPES.values())
 
 
 @pytest.fixture

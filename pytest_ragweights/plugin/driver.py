@@ -1,6 +1,5 @@
 """A project as pytest sees it, for other front ends: with its rootdir, ini keys and conftests."""
 
-import argparse
 import io
 import os
 import shlex
@@ -139,15 +138,6 @@ def collect_plans(paths: Sequence[str | Path], flags: Sequence[str] = ()) -> lis
     if errors := [found.error for found in collected if found.error]:
         raise InputError("\n".join(errors))
     return [found.plan for found in collected if found.plan]
-
-
-def model_flags(args: argparse.Namespace) -> list[str]:
-    """A command's flags that choose the judge, as pytest takes them."""
-    given = {
-        key: vars(args).get(key)
-        for key in ("judge_model", "embedding_model", "judge_language", "judge_method")
-    }
-    return [f"--rag-{key.replace('_', '-')}={value}" for key, value in given.items() if value is not None]
 
 
 class _ScenarioCollector:

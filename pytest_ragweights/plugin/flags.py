@@ -168,11 +168,9 @@ def _baseline_source(text: str) -> str:
 
 
 def _share(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if 0 <= float(text) <= 1:
             return float(text)
-    except ValueError:
-        pass
     raise argparse.ArgumentTypeError(f"found {text!r}; expected a number from 0 to 1")
 
 

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from ..apps import call
 from ..core.errors import AppError
 from ..core.results import MetricResult
 from ..core.samples import Sample
+from ..core.user_code import call
 from ..metrics.builtin.base import BuiltinMetric
 from ..metrics.judge import Judge
 from ..metrics.metric import Metric

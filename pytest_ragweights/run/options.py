@@ -35,7 +35,7 @@ class RunOptions:
     update_baseline: bool = False
     accept_baseline: bool = False
     metrics: Mapping[str, Metric] = field(default_factory=lambda: BUILTIN_METRICS)
-    app_types: Mapping[str, AppType] = field(default_factory=lambda: {t.name: t for t in BUILTIN_APP_TYPES})
+    app_types: Mapping[str, AppType] = field(default_factory=lambda: BUILTIN_APP_TYPES)
 
     @property
     def cache_folder(self) -> Path:

@@ -17,8 +17,7 @@ from ..inputs import Inputs
 from ..placeholders import Filler, unknown_in, unknown_problem
 from ..reply import MISSING, REASONING_KEYS, Reply, absence, find, require
 from ..transport import Address, Response, StatusError, bearer, parse_json, preload, request
-from .http import TextTable
-from .http_reply import refuse_error
+from .http import TextTable, refuse_error
 
 _CHAT, _RESPONSES = "/chat/completions", "/responses"
 # In the message or in the whole reply: Azure's, Open WebUI's, Perplexity's and RAGFlow's, and plain names.

@@ -5,6 +5,8 @@ import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..errors import InputError
+
 
 def write_atomically(path: Path, content: str | bytes | Iterable[str | bytes]) -> None:
     """Replace a file in one step.
@@ -25,3 +27,11 @@ def write_atomically(path: Path, content: str | bytes | Iterable[str | bytes]) -
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def save_file(path: Path, content: str | bytes | Iterable[str | bytes], remedy: str = "") -> None:
+    """Like `write_atomically`, for a file whose failure the user has to mend. Raises InputError."""
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}.", file=path, remedy=remedy) from None

@@ -1,16 +1,22 @@
-"""The judge that `ragweights init` writes, and what it says of it."""
+"""What `init` does for a dataset and a folder alike: the scenario's text, its judge and the next steps."""
 
 import argparse
 import os
 import shlex
 from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Any
 
 import yaml
 
+from ..apps import BUILTIN_APP_TYPES, check_app
 from ..core.errors import InputError, shown
-from ..core.util.files import write_atomically
+from ..core.scenario import Scenario
+from ..core.util.files import save_file
+from ..metrics.builtin import BUILTIN_METRICS
 from ..models.choice import EXAMPLE_MODEL, keyless_model
+from ..project.scenario_file import build_scenario
+from ..project.yaml_file import parse_yaml
 
 _KEYLESS = """# This judge needs no key, and is only a smoke check.
 # To judge with an LLM, set OPENAI_API_KEY and put a chat model here, such as {model}.
@@ -18,18 +24,39 @@ _KEYLESS = """# This judge needs no key, and is only a smoke check.
 _ENDPOINT = "# For a provider other than OpenAI, add `judge: {base_url: URL, api_key_env: VARIABLE}`.\n"
 
 
+def as_yaml(keys: dict[str, Any]) -> str:
+    return yaml.safe_dump(keys, allow_unicode=True, sort_keys=False, width=10**6)
+
+
+def on_one_line(value: object) -> str:
+    """The value as YAML that fits in a list or a mapping on one line."""
+    return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=10**6).strip()[1:-1]
+
+
+def checked_scenario(text: str, file: Path) -> Scenario:
+    """The scenario that the file would hold. Raises InputError."""
+    scenario = build_scenario(parse_yaml(text.encode(), file), file, BUILTIN_METRICS)
+    check_app(scenario, BUILTIN_APP_TYPES)
+    return scenario
+
+
+def refuse_existing(file: Path) -> None:
+    if os.path.lexists(file):
+        raise InputError(f"{shown(file)} exists, and is left as it is. Name a new file with --output.")
+
+
 def judge_lines(model: str | None) -> str:
     """A keyless judge ignores the method, which is there for the LLM that will replace it."""
     keys = {"judge_model": model or "lexical", "judge_method": "compact"}
     note = _KEYLESS.format(model=EXAMPLE_MODEL) if _is_keyless(model) else ""
-    return note + _ENDPOINT + yaml.safe_dump(keys, allow_unicode=True, sort_keys=False)
+    return note + _ENDPOINT + as_yaml(keys)
 
 
 def replace_judge(file: Path, model: str) -> bool:
     """Name the model in a scenario whose judge is still as a plain `init` wrote it. No other line changes."""
     plain, content = judge_lines(None).encode(), file.read_bytes()
     if plain in content:
-        write_atomically(file, content.replace(plain, judge_lines(model).encode(), 1))
+        save_file(file, content.replace(plain, judge_lines(model).encode(), 1))
     return plain in content
 
 
