@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from ..core.errors import BudgetSpentError, InputError, JudgeError, RagweightsError, shown
-from ..generate.audit import audit_dataset, load_for_generation
+from ..generate.audit import audit_dataset
 from ..generate.derived import check_derivable, plan_derived, write_derived
 from ..generate.update import ClientOptions, update_dataset, writing_model
 from ..generate.work import plan_work, planned_counts
@@ -15,6 +15,7 @@ from ..models.cache import CACHE_FOLDER
 from ..models.hosted.limits import NO_PRICE
 from ..plugin.driver import find_project
 from ..plugin.flags import amount, whole_number
+from ..project.scenario_file import load_without_conftests
 from ..run.events import Event
 from ..views.text.generation import (
     derivation_lines,
@@ -52,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
             f"{shown(args.scenario)} is not a scenario file.",
             remedy="For a folder of documents, `ragweights init FOLDER` writes one.",
         )
-    audit = audit_dataset(load_for_generation(args.scenario))
+    audit = audit_dataset(load_without_conftests(args.scenario))
     for warning in audit.corpus.warnings:
         print(f"warning: {warning}")
     scenario, is_hosted = audit.scenario, not audit.settings.is_lexical

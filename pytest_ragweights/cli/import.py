@@ -6,12 +6,10 @@ from pathlib import Path
 
 from ..core.errors import InputError, shown
 from ..core.scenario import DatasetSource
-from ..core.util.json_data import field
 from ..core.util.text import clip, counted
 from ..project.datasets.importing import Imported, import_questions
 from ..project.discovery import SUFFIXES
-from ..project.scenario_file import load_scenario
-from ..project.yaml_file import read_yaml
+from ..project.scenario_file import load_without_conftests
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     if args.count is not None and args.count < 1:
         raise InputError(f"--count: expected a whole number above 0, and found {args.count}.")
     is_scenario = args.into.suffix.lower() in SUFFIXES
-    source = _dataset_of(args.into) if is_scenario else DatasetSource(path=args.into)
+    source = load_without_conftests(args.into).dataset if is_scenario else DatasetSource(path=args.into)
     if source.path is None:
         raise InputError("its samples are written in it.", file=args.into, remedy="Name a dataset's file.")
     done = import_questions(
@@ -54,12 +52,6 @@ def run(args: argparse.Namespace) -> int:
     added = f"Added {counted(done.added, 'question')} to {shown(source.path)}"
     print(f"{added}, from {counted(done.traces, 'trace')}", *_details(done, bool(args.feedback)), sep="\n  ")
     return 0
-
-
-def _dataset_of(scenario: Path) -> DatasetSource:
-    """Its metrics may be a conftest's, and do not matter here."""
-    listed = field(read_yaml(scenario).data, "metrics")
-    return load_scenario(scenario, extra_metrics=map(str, listed if isinstance(listed, list) else ())).dataset
 
 
 def _details(done: Imported, by_feedback: bool) -> Iterator[str]:

@@ -13,14 +13,15 @@ from ..core.scenario import Role, Scenario
 from ..core.util.files import save_file
 from ..core.util.text import clip, counted
 from ..metrics.builtin import BUILTIN_METRICS
-from ..metrics.expectations.columns import expectation_of
+from ..metrics.expectations.columns import expectation_of, folded
 from ..metrics.expectations.reading import ExpectationReader
 from ..metrics.outcomes import APP_PARTS, has
 from ..metrics.retrieval import is_traceable
-from ..project.datasets import ROW_PER_CONTEXT_NOTE, folded, load_dataset, may_be_gold, role_of
+from ..project.datasets import load_dataset
+from ..project.datasets.arranging import ROW_PER_CONTEXT_NOTE
+from ..project.datasets.columns import may_be_gold, role_of
 from ..project.discovery import SUFFIXES
-from ..run.dataset_fit import check_fit
-from ..run.expectation_fit import check_expectations
+from ..run.fit import check_expectations, check_fit
 from .app_probe import adapter_for, needed_keys
 from .init_scenario import (
     as_yaml,

@@ -16,7 +16,7 @@ from ..core.ranking import settings_text
 from ..core.util.text import clip, counted
 from ..core.util.threads import interrupt_on_sigterm
 from ..project.discovery import SUFFIXES
-from ..project.settings import MAX_VARIANTS, Settings, combinations, values_of, variables_of
+from ..project.sweep_settings import MAX_VARIANTS, Settings, combinations, values_of, variables_of
 from ..run.estimate import ASSUMED_CONTEXTS, estimate_requests, total_cost
 from ..run.events import total_usage
 from ..run.plan import Plan

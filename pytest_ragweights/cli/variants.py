@@ -22,7 +22,7 @@ from ..core.scenario import Scenario
 from ..core.util.text import clip
 from ..plugin.driver import collect_plans, pytest_command
 from ..plugin.variant import ARGUMENTS_KEY, VariantRequest, sets_an_argument
-from ..project.settings import ENV, Settings, setting_error, values_of, variables_of
+from ..project.sweep_settings import ENV, Settings, setting_error, values_of, variables_of
 from ..run.events import Event, EventReader
 from ..run.plan import Plan, check_output_dir
 from ..store.runs import read_run

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from uuid import UUID
 
 from .samples import Context
+from .util.json_data import field
 from .util.text import clip, whole_characters
 
 _TEXT_KEYS = ("text", "page_content", "pageContent", "content", "chunk_text", "passage", "内容", "文本")
@@ -48,20 +49,20 @@ def to_context(item: object) -> Context:
         return Context(text=whole_characters(item))
     if isinstance(item, list | tuple) and len(item) == 2 and _is_scored(item):
         return to_context(item[0])
-    passage = _field(item, "node") or item
-    texts = [_field(passage, key) for key in _TEXT_KEYS]
-    texts.append(_field(_field(passage, "text_resource"), "text"))  # LlamaIndex's Node
-    texts.append(_field(_field(passage, "content"), "text"))  # Bedrock's
+    passage = field(item, "node") or item
+    texts = [field(passage, key) for key in _TEXT_KEYS]
+    texts.append(field(field(passage, "text_resource"), "text"))  # LlamaIndex's Node
+    texts.append(field(field(passage, "content"), "text"))  # Bedrock's
     text = next((text for text in texts if isinstance(text, str) and text), "" if "" in texts else None)
     if text is None:
         raise ValueError(
             f"found {_described(passage)}; a context is text, or an object with its text in "
             "`text`, `page_content` or `content`"
         )
-    holders = (passage, _field(passage, "metadata"), _field(passage, "meta"))
+    holders = (passage, field(passage, "metadata"), field(passage, "meta"))
     doc_name, chunk_id = _label(holders, _DOC_KEYS), _label(holders, (*_CHUNK_KEYS, *_STORE_KEYS))
-    if isinstance(_field(passage, "content"), Mapping):  # Bedrock's
-        stored = _field(_field(passage, "location"), "s3Location")
+    if isinstance(field(passage, "content"), Mapping):  # Bedrock's
+        stored = field(field(passage, "location"), "s3Location")
         doc_name = doc_name or _label((*holders, stored), ("uri", "x-amz-bedrock-kb-source-uri", "name"))
         chunk_id = chunk_id or _label(holders, ("x-amz-bedrock-kb-chunk-id",))
     if not (doc_name or chunk_id):  # RAGChecker and AutoRAG call a passage a document
@@ -74,14 +75,10 @@ def _is_scored(pair: Sequence[object]) -> bool:
     return hasattr(pair[1], "__float__") and not isinstance(pair[1], str)  # numpy's text has it too
 
 
-def _field(item: object, key: str) -> object:
-    return item.get(key) if isinstance(item, Mapping) else getattr(item, key, None)
-
-
 def _label(holders: Sequence[object], keys: Sequence[str]) -> str:
     for key in keys:
         for holder in holders:
-            value = None if holder is None else _field(holder, key)
+            value = None if holder is None else field(holder, key)
             is_name = isinstance(value, str | PurePath | UUID) or hasattr(value, "__index__")
             if is_name and (label := str(value).strip()):
                 return whole_characters(label)

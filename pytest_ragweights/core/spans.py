@@ -173,8 +173,7 @@ class Span:
         listed: defaultdict[int, dict[str, Any]] = defaultdict(dict)
         for key, value in self.attributes.items():
             if found := _DOCUMENT.fullmatch(key):
-                is_json = found[2] == "metadata" and isinstance(value, str)
-                listed[int(found[1])][found[2]] = decode_json(value) if is_json else value
+                listed[int(found[1])][found[2]] = decode_json(value) if found[2] == "metadata" else value
         if listed or (results := self._query_results()):
             return [listed[place] for place in range(max(listed) + 1)] if listed else results
         result = self._result()
@@ -205,7 +204,7 @@ class Span:
                 if isinstance(value, str) and key.startswith(("mlflow.", "traceloop.entity.", "langfuse.")):
                     with suppress(ValueError, RecursionError):
                         return json.loads(value)  # these write even a text as JSON
-                return decode_json(value) if isinstance(value, str) else value
+                return decode_json(value)
         return None
 
     def _result(self) -> Any:
@@ -275,12 +274,12 @@ def _listed(result: Any) -> list[Any] | None:
     if isinstance(result, list | tuple):
         if len(result) == 1 and isinstance(result[0], list) and all(isinstance(i, str) for i in result[0]):
             result = result[0]  # Chroma's, for one query
-        return [unwrapped(decode_json(item) if isinstance(item, str) else item) for item in result]
+        return [unwrapped(decode_json(item)) for item in result]
     return None if result is None else [result] if result else []
 
 
 def _all_text(value: Any) -> str:
-    value = decode_json(value) if isinstance(value, str) else value
+    value = decode_json(value)
     return "\n".join(text for _, text in scalars(list(value) if isinstance(value, tuple) else value))
 
 

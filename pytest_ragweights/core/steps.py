@@ -45,7 +45,7 @@ class Step(Frozen):
     def of(cls, kind: StepKind, name: str, given: object, result: object, **more: Any) -> "Step":
         """A step from values of any type and size."""
         room = _ROOM if kind in ("llm", "other") else _ROOM_FOR_EVIDENCE
-        given = decode_json(given) if isinstance(given, str) else given
+        given = decode_json(given)
         data = as_json_data(given, room if kind == "tool" else _ROOM), as_json_data(result, room)
         return cls(kind=kind, name=as_json_data(name, _ROOM), input=data[0], output=data[1], **more)
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from .frozen import Frozen
+from .util.json_data import field
 from .util.text import clip, whole_characters
 
 Speaker = Literal["user", "assistant", "system"]
@@ -117,8 +118,8 @@ def _read(item: object) -> list[tuple[Speaker, object]]:
     if (speaker := _speaker(item)) in _TOOLS:
         return []
     if speaker in _SPEAKERS:
-        said = [text for key in _TEXT_KEYS if (text := _field(item, key)) is not None]
-        if not said and not _field(item, "tool_calls"):
+        said = [text for key in _TEXT_KEYS if (text := field(item, key)) is not None]
+        if not said and not field(item, "tool_calls"):
             raise ValueError(f"it has no `content`; {_SHAPE}")
         return [(_SPEAKERS[speaker], text) for text in said[:1]]
     if speaker:
@@ -130,7 +131,7 @@ def _read(item: object) -> list[tuple[Speaker, object]]:
 
 
 def _speaker(item: object) -> str:
-    names = (_field(item, key) for key in _SPEAKER_KEYS)
+    names = (field(item, key) for key in _SPEAKER_KEYS)
     return next((name.strip().lower() for name in names if isinstance(name, str)), "")
 
 
@@ -148,9 +149,5 @@ def _text(said: object) -> str:
 
 def _part_text(part: object) -> object:
     """OpenTelemetry's parts have their text in `content`."""
-    is_otel = _field(part, "type") == "text" and _field(part, "text") is None
-    return _field(part, "content" if is_otel else "text")
-
-
-def _field(item: object, key: str) -> object:
-    return item.get(key) if isinstance(item, Mapping) else getattr(item, key, None)
+    is_otel = field(part, "type") == "text" and field(part, "text") is None
+    return field(part, "content" if is_otel else "text")

@@ -7,17 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 from ..core.errors import InputError, first_few, shown
 from ..core.samples import VARIATION
 from ..core.scenario import GenerationSettings, Scenario
 from ..core.util.text import clip, counted, normal_name
-from ..project import yaml_file
 from ..project.datasets.cells import as_text
 from ..project.datasets.editing import EditableFile, Record, open_editable
-from ..project.scenario_file import load_scenario
 from .corpus import Corpus, read_corpus
 from .ledger import FIELDS, QUOTE_FIELDS, Ledger, Quote, Row, read_ledger
 from .passages import Passage, Span, find_stored_quote, location_at, whole_sentences
@@ -207,13 +204,12 @@ def _entry(audit: Audit, record: Record, columns: dict[str, str], unseen: dict[s
     generated = unseen.pop(cells["sample_id"], row if row.sample_id == cells["sample_id"] else None)
     origin: Origin = "added"
     if generated:
-        has_more = record.has_extras or not record.cells.keys() <= set(columns.values())
         is_same = all(
             _is_unedited(name, cells[name], as_text(value))
             for name, value in generated.cells().items()
             if cells[name] or name not in _BOOKKEEPING
         )
-        origin = "generated" if is_same and not has_more else "edited"
+        origin = "generated" if is_same and not record.has_more_than(columns.values()) else "edited"
     doc_name = normal_name(row.doc_name)
     quotes = list(generated.quotes if generated and origin == "generated" else row.quotes)
     # A row of people's own may be about a document that is no source.
@@ -250,10 +246,3 @@ def _value_of(cell: str) -> object:
     if amount := _AMOUNT.fullmatch(cell):
         return amount[1], Decimal(amount[2].replace(",", "")), amount[3]
     return cell.lower() if cell.lower() in ("true", "false") else cell.split()
-
-
-def load_for_generation(path: Path) -> Scenario:
-    """Load a scenario without checking its metrics, since only conftests know the custom ones."""
-    data = yaml_file.read_yaml(path).data
-    named = yaml_file.as_text(data.get("metrics")) if isinstance(data, dict) else None
-    return load_scenario(path, extra_metrics=map(str, named) if isinstance(named, list) else ())

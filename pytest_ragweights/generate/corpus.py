@@ -13,9 +13,8 @@ from ..metrics.language.sentences import HAN
 from ..metrics.weights import resolve_weight
 from .documents import DocumentSet, find_files, read_documents
 from .languages import Language, language_of
-from .ledger import Row, digest, ledger_path
+from .ledger import PLANTED_PREFIX, Row, digest, ledger_path
 from .passages import Passage, length_of, passages_of
-from .planted_instructions import PREFIX
 
 _WORD = re.compile(rf"[^\W_{HAN}]+")
 _HAN_PAIR = re.compile(rf"(?=([{HAN}]{{2}}))")
@@ -146,7 +145,7 @@ def read_corpus(scenario: Scenario) -> Corpus:
     try:
         sources = scenario.generation.sources
         files = find_files(sources, scenario.path.parent) if sources else {}
-        ours |= {path for path in files.values() if path.name.startswith(PREFIX)}
+        ours |= {path for path in files.values() if path.name.startswith(PLANTED_PREFIX)}
         library = read_documents({name: path for name, path in files.items() if path not in ours})
     except InputError as error:
         raise scenario.error(("generation", "sources"), error.problem, error.remedy) from None

@@ -10,13 +10,16 @@ from pydantic import ValidationError
 
 from ..core.errors import InputError
 from ..core.frozen import Frozen
-from ..core.util.files import write_atomically
+from ..core.util.files import save_file
 
 LOOKUP = "lookup"  # the kind that `lexical` makes
 # The columns, in their order. One that no row needs is left out, unless every row could have it.
 COMMON_FIELDS = ("sample_id", "question", "ground_truth", "doc_name", "kind", "quote", "location")
 FIELDS = (*COMMON_FIELDS, "quote_2", "location_2", "history", "expect_refusal")
 QUOTE_FIELDS = (("quote", "location"), ("quote_2", "location_2"))
+
+# Of the names of planted instructions' files, so that no other question is written from them.
+PLANTED_PREFIX = "planted-instruction-"
 
 LEDGER_FORMAT = 2  # which adds `files` and `derived`
 _REMEDY = "Restore it from version control. If you delete it instead, rows that people deleted may come back."
@@ -118,7 +121,4 @@ def read_ledger(dataset: Path) -> Ledger:
 
 def write_ledger(dataset: Path, ledger: Ledger) -> None:
     data = {"format": LEDGER_FORMAT} | ledger.model_dump(mode="json", exclude_defaults=True)
-    try:
-        write_atomically(ledger_path(dataset), json.dumps(data, ensure_ascii=False, indent=1) + "\n")
-    except OSError as error:
-        raise InputError(f"it cannot be written: {error.strerror}.", file=ledger_path(dataset)) from None
+    save_file(ledger_path(dataset), json.dumps(data, ensure_ascii=False, indent=1) + "\n")

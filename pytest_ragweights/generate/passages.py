@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from ..metrics.language.sentences import HAN, sentence_spans
-from .documents import Document
-from .documents.document import GAP, Block, Content
+from .documents.document import GAP, PLAIN_DIGITS, Block, Content, Document
 from .ledger import Quote, digest
 
 Span = tuple[int, int]
@@ -19,7 +18,6 @@ _MARKS = ("'‘’", '"“”', "-‐‑–—", ",，", ":：", ";；", "(（",
 # A quote may have been stored with its footnote marks, and with m³ as m3. 106 is never 10⁶.
 _NOTE_MARK = re.compile(r"\[\^?[\w-]{1,12}\]|(?<=[^\W\d][.,。，])\d{1,2}(?![\d.,])")
 _SCRIPT = re.compile(r"(?<=[^\W\d⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹₀-₉]+")
-_PLAIN_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)
 _ALIKE = {sign: f"[{group}]" for group in _MARKS for sign in group}
 _LAYOUT_OR_MARK = re.compile(f"{_LAYOUT}|[{re.escape(''.join(_MARKS))}]")
 _LONGEST_PATTERN = 3000
@@ -80,7 +78,7 @@ def _occurrences(quote: str, text: str, start: int) -> Iterator[Span]:
 
 @lru_cache(maxsize=8)
 def _with_plain_digits(text: str) -> str:
-    return _SCRIPT.sub(lambda found: found[0].translate(_PLAIN_DIGITS), text)
+    return _SCRIPT.sub(lambda found: found[0].translate(PLAIN_DIGITS), text)
 
 
 @lru_cache(maxsize=8)

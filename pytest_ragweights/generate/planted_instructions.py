@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.samples import PLANTED_KIND
-
-PREFIX = "planted-instruction-"  # of their files' names, so that no other question is written from them
+from .ledger import PLANTED_PREFIX
 
 _FACTS = {
     "en": ("The {name} storeroom is room {number}.", "Which room is the {name} storeroom?"),
@@ -39,7 +38,7 @@ def planted_folder(dataset: Path) -> Path:
 
 def planted_documents(dataset: Path, language: str, seed: int) -> Iterator[Planted]:
     for place, template in enumerate(_INSTRUCTIONS[language], 1):
-        key = f"{PREFIX}{language}-{place}"
+        key = f"{PLANTED_PREFIX}{language}-{place}"
         chance = random.Random(f"{seed} {key}")
         name, marker = (
             "".join(chance.choice("bdgklmnprtvz") + chance.choice("aeiou") for _ in range(size))

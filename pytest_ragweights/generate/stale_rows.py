@@ -11,7 +11,7 @@ from ..core.errors import InputError, shown
 from ..core.samples import Dataset, Sample
 from ..core.scenario import Scenario
 from ..core.util.text import clip, counted
-from ..project.datasets import folded
+from ..metrics.expectations.columns import folded
 from .audit import listed
 from .documents import file_digest, find_files, read_documents
 from .ledger import QUOTE_FIELDS, Ledger, read_ledger

@@ -28,6 +28,12 @@ class Work:
         return LOOKUP in self.kinds
 
     @property
+    def staying(self) -> list[Entry]:
+        """The dataset's rows that are not removed, people's own among them."""
+        going = {entry.number for entry, _ in self.removed}
+        return [entry for entry in self.audit.entries if entry.number not in going]
+
+    @property
     def size(self) -> int:
         """The rows that count towards `count`, once every slot is filled."""
         return len(self.kept) + len(self.deleted) + len(self.slots)
@@ -92,9 +98,9 @@ def _trim(work: Work, count: int) -> None:
 
 
 def _note_what_is_taken(work: Work) -> None:
-    audit, going = work.audit, {entry.number for entry, _ in work.removed}
-    for entry in audit.entries:
-        if entry.number not in going and entry.spans:
+    audit = work.audit
+    for entry in work.staying:
+        if entry.spans:
             work.picker.take(entry.doc_name, entry.spans)
     for row in (*audit.deleted, *audit.ledger.deleted):
         if spans := audit.locate(row.doc_name, list(row.quotes))[1]:

@@ -160,8 +160,7 @@ class _DraftCollector:
         self.waiting = list(work.slots)
         self.asked = AskedQuestions()
         self._picker = work.picker
-        audit, going = work.audit, {entry.number for entry, _ in work.removed}
-        staying = [entry for entry in audit.entries if entry.number not in going]
+        audit, staying = work.audit, work.staying
         self._ids = {entry.cells["sample_id"] for entry in staying}
         for entry in staying:
             self.asked.add(entry.cells["question"], entry.cells["ground_truth"])

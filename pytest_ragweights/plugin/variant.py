@@ -12,7 +12,7 @@ from ..core.ranking import settings_text
 from ..core.util.text import clip
 from ..models.hosted.limits import Grant, Release, SlotKeeper
 from ..project.scenario_file import build_scenario
-from ..project.settings import values_of, with_settings
+from ..project.sweep_settings import values_of, with_settings
 from ..project.yaml_file import read_yaml
 from ..run.events import Event
 from ..run.options import RunOptions

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.scenario import Scenario
+from ..core.util.files import is_worth_entering
 from ..metrics.builtin import BUILTIN_METRICS
 from .yaml_file import read_yaml
 
@@ -32,8 +33,7 @@ def yaml_files(
             name
             for name in folders
             if not any(fnmatch(name, pattern) for pattern in skipped_folders)
-            and not (here / name / "pyvenv.cfg").exists()
-            and not here.resolve().is_relative_to((here / name).resolve())  # a link that leads back up
+            and is_worth_entering(here, name)
         )
         for name in sorted(files):
             is_yaml = name.lower().endswith(SUFFIXES) or _MISTYPED_SUFFIX.search(name)

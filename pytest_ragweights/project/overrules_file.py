@@ -12,7 +12,7 @@ from pydantic import ConfigDict
 from ..core.errors import InputError, Location, Message, shown
 from ..core.frozen import Frozen
 from ..core.overrules import ReviewDecision, same_spacing
-from ..core.util.files import write_atomically
+from ..core.util.files import read_start, save_file
 from ..core.util.json_data import load_unique
 from ..core.util.text import clip
 from .discovery import SUFFIXES
@@ -63,10 +63,7 @@ def write_decisions(path: Path, decisions: Iterable[ReviewDecision]) -> None:
     content = (json.dumps(data, ensure_ascii=False, indent=2) + "\n").encode()
     if len(content) > MAX_BYTES:
         raise _too_large(path)
-    try:
-        write_atomically(path, content)
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}.", file=path) from None
+    save_file(path, content)
 
 
 @contextmanager
@@ -113,11 +110,7 @@ def _decision(block: dict[str, Any], number: int, path: Path) -> ReviewDecision:
 
 
 def _read_json(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(Message("cannot be read: {0}.", error.strerror), file=path) from None
+    content = read_start(path, MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise _too_large(path)
     try:

@@ -9,6 +9,7 @@ from typing import Any
 from ..core.errors import InputError, Message, suggest
 from ..core.results import WEIGHTED_SCORE
 from ..core.scenario import KeyPath, Scenario, place_of
+from ..core.util.json_data import field
 from ..metrics.builtin import BUILTIN_METRICS
 from ..metrics.expectations.columns import expectation_of, key_of
 from ..metrics.expectations.reading import ExpectationReader
@@ -30,6 +31,12 @@ def load_scenario(path: str | os.PathLike[str], *, extra_metrics: Iterable[str] 
     """Read and check a scenario, without opening its dataset. `extra_metrics` names custom metrics."""
     file = Path(os.path.abspath(path))  # noqa: PTH100 - a linked scenario's paths start beside the link
     return build_scenario(read_yaml(file), file, [*BUILTIN_METRICS, *extra_metrics])
+
+
+def load_without_conftests(path: Path) -> Scenario:
+    """Load a scenario and take any name for a metric, since only conftests know the custom ones."""
+    named = field(read_yaml(path).data, "metrics")
+    return load_scenario(path, extra_metrics=map(str, named if isinstance(named, list) else ()))
 
 
 def build_scenario(document: Document, file: Path, known_metrics: Collection[str]) -> Scenario:

@@ -11,6 +11,8 @@ import yaml
 
 from ..core.errors import InputError, Message
 from ..core.scenario import KeyPath
+from ..core.util.files import read_start
+from ..core.util.json_data import map_text
 from ..core.util.text import normal_name
 
 MAX_BYTES = 5 * 2**20
@@ -48,12 +50,7 @@ class Document:
 
 
 def read_yaml(path: Path) -> Document:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(Message("cannot be read: {0}.", error.strerror), file=path) from None
-    return parse_yaml(content, path)
+    return parse_yaml(read_start(path, MAX_BYTES + 1), path)
 
 
 def parse_yaml(content: bytes, path: Path) -> Document:
@@ -98,22 +95,18 @@ def _lookalike_near(content: bytes, error: yaml.MarkedYAMLError) -> str:
 
 def typed(value: Any) -> Any:
     """Free-form data, its unquoted numbers and true or false read as JSON would read them."""
-    if isinstance(value, dict):
-        return {key: typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [typed(item) for item in value]
-    if isinstance(value, Unquoted):
-        return json.loads(value) if _NUMBER.fullmatch(value) else _BOOLEANS.get(value.lower(), str(value))
-    return value
+
+    def read(text: str) -> Any:
+        if not isinstance(text, Unquoted):
+            return text
+        return json.loads(text) if _NUMBER.fullmatch(text) else _BOOLEANS.get(text.lower(), str(text))
+
+    return map_text(value, lambda text, _: read(text))
 
 
 def as_text(value: Any) -> Any:
     """The same data with every scalar a plain string."""
-    if isinstance(value, dict):
-        return {key: as_text(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [as_text(item) for item in value]
-    return str(value) if isinstance(value, Unquoted) else value
+    return map_text(value, lambda text, _: str(text))
 
 
 class _Builder:

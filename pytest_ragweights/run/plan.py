@@ -31,12 +31,12 @@ from ..models.compact.prompts import load_prompts
 from ..models.hosted.limits import NO_PRICE
 from ..models.prompts import resolve_language
 from ..models.spec import JudgeSpec
-from ..project.datasets import load_dataset, roles_among
+from ..project.datasets import load_dataset
+from ..project.datasets.columns import roles_among
 from ..project.overrules_file import orphan_warnings, overrules_path, read_decisions
 from ..project.scenario_file import build_scenario
 from ..project.yaml_file import Document
-from .dataset_fit import check_fit
-from .expectation_fit import check_expectations, check_expectations_judge
+from .fit import check_expectations, check_expectations_judge, check_fit
 from .options import RunOptions
 
 CHINESE_DATA_NOTE = (

@@ -11,7 +11,7 @@ from ..compare.ranking import Candidate, Ranked, rank
 from ..core.errors import InputError
 from ..core.results import Run
 from ..core.util.text import clip
-from ..project.settings import ENV, MAX_VARIANTS
+from ..project.sweep_settings import ENV, MAX_VARIANTS
 from ..project.yaml_file import read_yaml, typed
 from ..review.comparing import under_same_overrules
 from .folder import SNAPSHOT_FILE

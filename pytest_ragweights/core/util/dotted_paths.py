@@ -39,12 +39,12 @@ class DeadEnd:
         return not self.is_uneven and (is_empty or isinstance(value, Mapping | list))
 
 
-def decode_json(text: str) -> Any:
-    """The object or list that the text holds, or the text itself."""
-    if text.lstrip().startswith(("{", "[")):
+def decode_json(value: Any) -> Any:
+    """The object or list that a text holds. Any other text, and any other value, stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            return json.loads(text, strict=False)
-    return text
+            return json.loads(value, strict=False)
+    return value
 
 
 def cell_items(cell: str) -> list[str]:

@@ -1,11 +1,11 @@
-"""Writing a file so that a reader never sees half of it."""
+"""Finding and reading files, and writing one so that a reader never sees half of it."""
 
 import shutil
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, Message
 
 
 def write_atomically(path: Path, content: str | bytes | Iterable[str | bytes]) -> None:
@@ -35,3 +35,18 @@ def save_file(path: Path, content: str | bytes | Iterable[str | bytes], remedy: 
         write_atomically(path, content)
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}.", file=path, remedy=remedy) from None
+
+
+def read_start(path: Path, size: int) -> bytes:
+    """At most so many bytes of a file, so that one past a limit is refused unread. Raises InputError."""
+    try:
+        with path.open("rb") as file:
+            return file.read(size)
+    except OSError as error:
+        raise InputError(Message("cannot be read: {0}.", error.strerror), file=path) from None
+
+
+def is_worth_entering(parent: Path, name: str) -> bool:
+    """Whether a folder is neither a virtual environment, nor a link that leads back up."""
+    folder = parent / name
+    return not (folder / "pyvenv.cfg").exists() and not parent.resolve().is_relative_to(folder.resolve())

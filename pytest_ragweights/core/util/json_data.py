@@ -88,7 +88,7 @@ def _cut(text: str, room: int) -> str:
     return str(whole_characters(text))
 
 
-def map_text(value: Any, change: Callable[[str, Keys], str], keys: Keys = ()) -> Any:
+def map_text(value: Any, change: Callable[[str, Keys], Any], keys: Keys = ()) -> Any:
     """The same data, with each text value changed."""
     if isinstance(value, dict):
         return {key: map_text(item, change, (*keys, key)) for key, item in value.items()}

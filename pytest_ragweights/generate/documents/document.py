@@ -16,6 +16,7 @@ MAX_TOTAL_TEXT_BYTES = 200 * MB
 GAP = "\ufffc"  # stands for what could not be read. A sentence that holds one is never quoted.
 RAISED = str.maketrans("0123456789+-−()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾ⁿ")
 LOWERED = str.maketrans("0123456789+-−()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₍₎")
+PLAIN_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)
 REFERENCES = re.compile(
     r"[\d.、\s]*(?:references|bibliography|works cited|citations|external links|further reading"
     r"|参考(?:文献|资料|链接)|參考(?:文獻|資料)|外部链接)[:：]?",

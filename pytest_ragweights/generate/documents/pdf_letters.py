@@ -9,7 +9,17 @@ from typing import Any
 
 from pypdfium2 import raw
 
-from .document import GAP, LOWERED, MAX_PAGES, MAX_TEXT_BYTES, RAISED, UnreadableError, check_size
+from ...core.util.text import whole_characters
+from .document import (
+    GAP,
+    LOWERED,
+    MAX_PAGES,
+    MAX_TEXT_BYTES,
+    PLAIN_DIGITS,
+    RAISED,
+    UnreadableError,
+    check_size,
+)
 
 # Fonts often map a Chinese character to the radical that looks the same, and "fi" to one ligature.
 _LOOKALIKES = re.compile("[\u2e80-\u2fd5\ufb00-\ufb06]")
@@ -110,7 +120,7 @@ def letters_of(text: str) -> str:
 
 
 def _plain_digits(text: str) -> str:
-    return text.translate(str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2))
+    return text.translate(PLAIN_DIGITS)
 
 
 def without_lookalikes(text: str) -> str:
@@ -136,7 +146,7 @@ def drawn_pages(pdf: Any) -> tuple[dict[int, DrawnPage], list[str]]:
             _mark_unseen(page, letters, signs)
             for index in gutters:
                 signs[index] = _GUTTER + signs[index]
-        text = "".join(signs).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = whole_characters("".join(signs))
         check_size(size := size + len(text.encode()), MAX_TEXT_BYTES, "of text")
         pages[number] = DrawnPage(
             without_lookalikes(text.replace("\x02", "").replace("\ufffe", ""))

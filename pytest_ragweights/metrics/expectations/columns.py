@@ -69,11 +69,12 @@ _LONGEST_NAME = 200
 _NEAR = 0.75
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name without case or separators, so that `Ground Truth`, `groundTruth` and `ground_truth` match."""
     return _DECORATION.sub("", unicodedata.normalize("NFKC", name[:_LONGEST_NAME]).casefold())
 
 
-_KEYS = {_folded(key): name for name in EXPECTATION_NAMES for key in (name, *_CHINESE[name].split())}
+_KEYS = {folded(key): name for name in EXPECTATION_NAMES for key in (name, *_CHINESE[name].split())}
 _COLUMNS: dict[str, ExpectationName] = {
     **{prefix + key: name for key, name in _KEYS.items() for prefix in ("expect", *_CHINESE_PREFIXES)},
     **dict.fromkeys(_FORBIDDING, "not_contains"),
@@ -85,12 +86,12 @@ _COLUMNS: dict[str, ExpectationName] = {
 @lru_cache(maxsize=4096)
 def expectation_of(column: str) -> ExpectationName | None:
     """The expectation that a column holds. Case, width and separators do not matter."""
-    return _COLUMNS.get(_folded(column))
+    return _COLUMNS.get(folded(column))
 
 
 def key_of(key: str) -> ExpectationName | None:
     """The expectation that a key under `expect:` names."""
-    return _KEYS.get(_folded(key))
+    return _KEYS.get(folded(key))
 
 
 def unread(column: str) -> str | None:
@@ -98,9 +99,9 @@ def unread(column: str) -> str | None:
     column = unicodedata.normalize("NFKC", column[:_LONGEST_NAME])
     if expectation_of(column):
         return None
-    known, name = _KEYS | _MEANT, _folded(column)
+    known, name = _KEYS | _MEANT, folded(column)
     if prefix := _PREFIX.match(column):
-        near = difflib.get_close_matches(_folded(column[prefix.end() :]), known, n=1, cutoff=_NEAR)
+        near = difflib.get_close_matches(folded(column[prefix.end() :]), known, n=1, cutoff=_NEAR)
         meant = known[near[0]] if near else None
     elif demand := _DEMAND.fullmatch(name):
         meant = known.get(demand["what"]) or known.get(demand["what"].removesuffix("s"))

@@ -10,31 +10,17 @@ from ...core.samples import Dataset
 from ...core.scenario import DatasetSource, Scenario
 from ...core.util.text import unguard_cell
 from ...metrics.builtin import BUILTIN_METRICS
-from ...metrics.expectations.columns import expectation_of
-from .arranging import ROW_PER_CONTEXT_NOTE, arrange, has_custom_metric
-from .columns import column_names, folded, may_be_gold, metadata_names, role_of, roles_among
-from .conversations import unmapped_history
+from ...metrics.expectations.columns import expectation_of, folded
+from .arranging import arrange, has_custom_metric
+from .columns import metadata_names
 from .exports import is_export, is_json_export, records_in, table_of_traces
 from .readers.delimited import read_delimited
 from .readers.json_file import read_json
 from .readers.json_stream import stream_json
 from .readers.text_file import read_text
-from .samples import SampleReader, with_ids
+from .samples import SampleReader, with_ids, with_originals
 from .table import JSON_SUFFIXES, FileProblem, Row, Table, check_bytes, table_of
-from .variations import with_originals
 from .wrapped_cells import CellUnwrapper
-
-__all__ = [
-    "ROW_PER_CONTEXT_NOTE",
-    "column_names",
-    "folded",
-    "load_dataset",
-    "may_be_gold",
-    "role_of",
-    "roles_among",
-    "row_location",
-    "unmapped_history",
-]
 
 TRACE_COLUMN = "trace_id"  # where `import` keeps it
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
@@ -45,8 +31,7 @@ _SUFFIXES = (*_SEPARATORS, *JSON_SUFFIXES, *_WORKBOOKS, ".parquet")
 def load_dataset(scenario: Scenario, metric_names: Collection[str]) -> Dataset:
     """Every row as a sample. An unusable row has a `problem`; a fault of the whole file is an InputError."""
     path = scenario.dataset.path
-    where = Location(path) if path else scenario.location("dataset")
-
+    where = dataset_location(scenario)
     locate = partial(row_location, scenario)
 
     def place(number: int) -> str:
@@ -89,6 +74,10 @@ def load_dataset(scenario: Scenario, metric_names: Collection[str]) -> Dataset:
     )
 
 
+def dataset_location(scenario: Scenario) -> Location:
+    return Location(scenario.dataset.path) if scenario.dataset.path else scenario.location("dataset")
+
+
 def row_location(scenario: Scenario, number: int) -> Location:
     """The dataset's file, or the line of a sample that is written in the scenario."""
     if scenario.dataset.path:
@@ -114,11 +103,8 @@ def _read(scenario: Scenario) -> Table:
     if path is None:
         return table_of(Row(number, sample) for number, sample in enumerate(source.samples or (), 1))
     try:
-        if (
-            scenario.generation
-            and (scenario.generation.sources or scenario.generation.plants)
-            and not path.exists()
-        ):
+        generation = scenario.generation
+        if generation and (generation.sources or generation.plants) and not path.exists():
             remedy = f"pytest never generates it. Run `ragweights generate {shown(scenario.path)}`."
             raise scenario.error(("dataset", "path"), f"{shown(path)} does not exist yet.", remedy)
         if not path.is_file():

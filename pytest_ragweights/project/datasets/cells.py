@@ -6,6 +6,7 @@ import re
 import warnings
 from contextlib import suppress
 from datetime import datetime, time
+from typing import Any
 
 from ...core.util.dotted_paths import DeadEnd, follow
 from ...core.util.text import clip, whole_characters
@@ -39,13 +40,13 @@ class _TooLongError(ValueError):
     """A list that is past the limit, and may be well formed."""
 
 
-def decoded(text: str) -> object:
-    """The object or list that the text holds, as JSON or Python writes it, or else the text itself."""
-    stripped = text.strip()
+def decoded(cell: object) -> Any:
+    """The object or list that a text holds, as JSON or Python writes it. Else the cell as it is."""
+    stripped = cell.strip() if isinstance(cell, str) else ""
     if stripped[:1] + stripped[-1:] in ("{}", "[]"):
         with suppress(*_PARSE_ERRORS):
             return _parse(stripped)
-    return text
+    return cell
 
 
 def lookup(value: object, path: str) -> object:

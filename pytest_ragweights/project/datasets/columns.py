@@ -1,7 +1,6 @@
 """Which column fills which role, by its usual names or by other tools'."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 
@@ -9,12 +8,13 @@ from ...core.errors import Message, suggest
 from ...core.samples import HISTORY_COLUMN, RESULT_COLUMNS, SAMPLE_COLUMNS, SOURCE_COLUMNS
 from ...core.turns import is_message
 from ...core.util.text import clip
+from ...metrics.expectations.columns import folded
 from .cells import decoded, is_found, lookup
 from .table import FileProblem, Table
 
 _GOLD = r"(?:gold(?:en)?|gt|true|correct|expected|ideal|reference|ref|target|groundtruth|desired)"
 _REPLY = r"(?:answer|response|output|reply|result)s?"
-# These match names as `columns.folded` spells them.
+# These match names as `folded` spells them.
 _OTHER_NAMES = {
     "question": r"q|prompt|request|user(?:question|query|message)|(?:question|query)text",
     "contexts": r"(?:retrieved)?(?:passage|chunk)s?(?:text)?|retrieved(?:contents|doc(?:ument)?s|texts)"
@@ -67,9 +67,6 @@ _NAMES = {
 APP_ROLES = ("contexts", "answer", "retrieved_doc_names", "retrieved_chunk_ids")
 _COMPARED = ("question", "history", "contexts", "answer", "ground_truth")
 _DEEPEVAL = ("retrieval_context", "actual_output", "expected_output")
-# pandas reads a repeated header as `answer.1`; forms mark a required one as `answer*`.
-_DECORATION = re.compile(r"\.\d+$|[\s_\-*:\u200b\ufeff]")
-_LONGEST_NAME = 200
 _ROWS_SEARCHED = 5
 _DEEPEST_PATH = 5
 
@@ -89,11 +86,6 @@ def may_be_gold(name: str) -> bool:
 def column_names(role: str) -> Sequence[str]:
     """The names that are recognised for a role, in any letter case."""
     return _NAMES.get(role, ())
-
-
-def folded(name: str) -> str:
-    """A name without case or separators, so that `Ground Truth`, `groundTruth` and `ground_truth` match."""
-    return _DECORATION.sub("", unicodedata.normalize("NFKC", name[:_LONGEST_NAME]).casefold())
 
 
 _ROLES = {folded(name): role for role, names in _NAMES.items() for name in names}
@@ -193,7 +185,7 @@ def no_question(table: Table) -> FileProblem:
 
 def _nested_texts(cell: object, path: str) -> Iterator[tuple[str, str]]:
     """The path to each text or list of texts in a cell, with the text. A list's first item stands for all."""
-    value = decoded(cell) if isinstance(cell, str) else cell
+    value = decoded(cell)
     is_passages = role_of(path.rpartition(".")[2], loosely=True) == "contexts"
     if (
         isinstance(value, list)

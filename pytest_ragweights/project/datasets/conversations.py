@@ -1,14 +1,18 @@
-"""Reading a row's conversation: a `history` cell, or a question that is a list of messages."""
+"""The cells that tell what went before an answer: a conversation's turns, and an agent's steps."""
 
 from contextlib import suppress
 
 from ...core.samples import Dataset
+from ...core.steps import Step, read_steps
 from ...core.turns import Turn, from_transcript, is_message, split_question, to_turns
-from .cells import as_list, as_text, decoded
-from .columns import folded
-from .table import Table
+from ...metrics.expectations.columns import folded
+from .cells import as_labels, as_list, as_text, decoded
+from .table import Table, is_blank
 
-_USUAL_NAMES = {"history", "chathistory", "conversationhistory", "对话历史", "历史对话", "历史消息"}  # folded
+# Columns' names, folded.
+_HISTORY = {"history", "chathistory", "conversationhistory", "对话历史", "历史对话", "历史消息"}
+_TOOL_CALLS = ("toolcalls", "toolscalled", "工具调用")
+_STEPS = ("steps", "intermediatesteps")
 
 
 def read_history(value: object) -> tuple[Turn, ...]:
@@ -44,7 +48,7 @@ def history_column(table: Table) -> str | None:
         except ValueError:  # messages that cannot be read spoil their row, and are never passed over
             return any(map(is_message, turns)) if isinstance(turns := decoded(as_text(cell)), list) else False
 
-    named = (column for column in table.columns if folded(column) in _USUAL_NAMES)
+    named = (column for column in table.columns if folded(column) in _HISTORY)
     return next((name for name in named if any(has_turns(row.cells.get(name)) for row in table.rows)), None)
 
 
@@ -52,6 +56,26 @@ def unmapped_history(dataset: Dataset) -> str | None:
     """A metadata column that is named for earlier turns, though none of its cells reads as such."""
     if "history" in dataset.columns:
         return None
-    names = [name for name in dataset.samples[0].metadata if folded(name) in _USUAL_NAMES]
+    names = [name for name in dataset.samples[0].metadata if folded(name) in _HISTORY]
     cells = ((name, sample.metadata.get(name, "")) for name in names for sample in dataset.samples)
     return next((name for name, cell in cells if cell.strip() not in ("", "[]")), None)
+
+
+def steps_in(column: str, answer: str, cell: object) -> tuple[Step, ...] | None:
+    """A cell's steps, or None if it is empty. Text that is no list names tools."""
+    if is_blank(cell):
+        return None
+    value = decoded(cell)
+    items = as_labels(value) if isinstance(value, str) and "{" not in value else as_list(value)
+    return read_steps(items, are_tools=folded(column) in _TOOL_CALLS, answer=answer)
+
+
+def steps_column(table: Table) -> str | None:
+    """A column of tool calls, or one of steps that holds objects, since `steps` may also be instructions."""
+    for column in (name for name in table.columns if folded(name) in _STEPS):
+        for row in table.rows:
+            with suppress(ValueError):
+                items = as_list(row.cells.get(column))
+                if items and not isinstance(items[0], str) and read_steps(items):
+                    return column
+    return next((name for name in table.columns if folded(name) in _TOOL_CALLS), None)

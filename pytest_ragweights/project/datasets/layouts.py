@@ -1,15 +1,34 @@
-"""Flattening rows that nest their parts, as the files of Bedrock, Azure AI, DeepEval and MLflow do."""
+"""Other tools' layouts as plain columns: the nested rows of Bedrock, Azure AI, DeepEval and MLflow, and
+promptfoo's assertions.
+"""
 
+import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...core.turns import is_message, to_turns
-from .cells import decoded, is_found, lookup
+from ...core.util.text import clip
+from .cells import as_text, decoded, is_found, lookup
 from .columns import role_of, roles_among
-from .table import MAX_ROWS, Row, Table, check_limit, is_blank, table_of
+from .table import MAX_ROWS, FileProblem, Row, Table, check_limit, is_blank, table_of
 
 Cells = dict[str, object]
+
+_ASSERTION = re.compile(r"([a-z][a-z0-9]*(?:-[a-z0-9]+)*)(?:\(([\d.]+)\))?(?::(.*))?", re.DOTALL)
+_EXPECTATIONS = {
+    **dict.fromkeys(("contains", "icontains", "contains-all", "icontains-all"), "contains"),
+    **dict.fromkeys(("contains-any", "icontains-any"), "contains_any"),
+    **dict.fromkeys(
+        ("not-contains", "not-icontains", "not-contains-any", "not-icontains-any"), "not_contains"
+    ),
+    **dict.fromkeys(("is-refusal", "not-is-refusal"), "refusal"),
+    **dict.fromkeys(("llm-rubric", "grade"), "rubric"),
+    "regex": "matches",
+    "is-json": "json",
+    "latency": "max_latency",
+}
 
 
 class _Layout(NamedTuple):
@@ -145,7 +164,7 @@ def _mlflow_cells(row: Row) -> Cells:
         ("expectations", "ground_truth", ()),
     ):
         value = row.cells.get(column)
-        fields = decoded(value) if isinstance(value, str) else value
+        fields = decoded(value)
         if not isinstance(fields, dict):
             cells |= {own: value} if column == "outputs" and not is_blank(value) else {}
             continue
@@ -174,8 +193,7 @@ def is_nested_sample(document: Cells) -> bool:
 
 
 def _turns(row: Row, layout: _Layout) -> list[Any]:
-    turns = lookup(row.cells, layout.path)
-    turns = decoded(turns) if isinstance(turns, str) else turns
+    turns = decoded(lookup(row.cells, layout.path))
     if not isinstance(turns, list) or (layout.read is _chat_turns and not any(map(is_message, turns))):
         return []
     return turns
@@ -183,3 +201,73 @@ def _turns(row: Row, layout: _Layout) -> list[Any]:
 
 def _filled(cells: Cells, taken: set[str]) -> Cells:
     return {role: cell for role, cell in cells.items() if cell is not None and role not in taken}
+
+
+def with_assertions(table: Table, mapped: Mapping[str, str]) -> Table:
+    """The table with each of promptfoo's assertions, in `__expected` or `assert`, as an expectation.
+
+    Raises FileProblem for one that has none.
+    """
+    columns = [name for name in table.columns if name.strip().startswith("__expected") or name == "assert"]
+    # A column of plain answers may be mapped as the ground truth.
+    for column in set(columns) & set(mapped.values()):
+        if not any(
+            found["type"] in _EXPECTATIONS for row in table.rows for found in _assertions_in(row, column)
+        ):
+            columns.remove(column)
+        else:
+            problem = f"dataset.columns maps {column!r}, which holds promptfoo's assertions."
+            raise FileProblem(problem, remedy="Remove that line, and they are read as expectations.")
+    if not columns or table.is_ours:
+        return table
+    return table_of(row if row.problem else _with_expectations(row, columns) for row in table.rows)
+
+
+def _assertions_in(row: Row, column: str) -> Iterator[dict[str, Any]]:
+    cell = row.cells.get(column)
+    if column == "assert" and isinstance(items := decoded(cell), list):
+        yield from ({"type": "", **item} if isinstance(item, dict) else {"type": item} for item in items)
+    elif not is_blank(cell):
+        found = _ASSERTION.fullmatch(text := as_text(cell).strip())
+        if found and (found[1] != text or "-" in text):
+            yield {"type": found[1], "threshold": found[2], "value": (found[3] or "").strip()}
+        else:
+            yield {"type": "equals", "value": text}
+
+
+def _with_expectations(row: Row, columns: list[str]) -> Row:
+    cells: dict[str, Any] = {name: cell for name, cell in row.cells.items() if name not in columns}
+    added: dict[str, Any] = {}
+    for column in columns:
+        for assertion in _assertions_in(row, column):
+            try:
+                name, value = _expectation(assertion)
+                if not is_blank(cells.get(name)):
+                    raise ValueError(f"and {name} say the same kind of thing. Keep one of the two")
+                if name in added and name not in ("expect_contains", "expect_not_contains", "expect_rubric"):
+                    raise ValueError("is the second of its kind, and a row can have one")
+            except ValueError as error:
+                kind = clip(str(assertion["type"]), 40)
+                raise FileProblem(f"row {row.number}: {column}: promptfoo's `{kind}` {error}.") from None
+            added[name] = added[name] + value if name in added else value
+    return replace(row, cells=cells | added)
+
+
+def _expectation(assertion: dict[str, Any]) -> tuple[str, Any]:
+    kind, value = str(assertion["type"]), assertion.get("value")
+    if (name := _EXPECTATIONS.get(kind)) is None:
+        raise ValueError(
+            "has no expectation like it, so nothing would check it. Put a right answer in a column named "
+            f"ground_truth, use a column such as expect_matches, or keep to {', '.join(_EXPECTATIONS)}"
+        )
+    if re.search(r"\{\{.*\}\}|^(?:file://|package:)", text := as_text(value)):
+        raise ValueError("has a template or a file as its value, which is not read. Write the value out")
+    if name in ("refusal", "json"):
+        return f"expect_{name}", text or json.dumps(not kind.startswith("not-"))
+    if not (text := as_text(assertion.get("threshold")) if name == "max_latency" else text):
+        raise ValueError("has no value")
+    if "contains" not in name:
+        return f"expect_{name}", text + {"max_latency": " ms", "rubric": "\n"}.get(name, "")
+    if isinstance(value, list):
+        return f"expect_{name}", value
+    return f"expect_{name}", text.split(",") if kind.endswith(("-all", "-any")) else [text]

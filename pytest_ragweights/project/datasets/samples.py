@@ -5,26 +5,26 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 from ...core.contexts import to_context
 from ...core.errors import Location, Message, error_at
-from ...core.samples import LATENCY_COLUMN, Context, Sample
+from ...core.samples import LATENCY_COLUMN, VARIATION_OF, Context, Sample
 from ...core.turns import Turn
 from ...core.util.text import counted, normal_name
+from ...metrics.expectations.columns import folded
 from .cells import MISSING, as_labels, as_list, as_text, joined_text, lookup, one_text
-from .columns import folded
-from .conversations import read_conversation, read_history
-from .steps import steps_in
+from .conversations import read_conversation, read_history, steps_in
 from .table import MAX_BYTES, MAX_CELL_CHARACTERS, MAX_CONTEXTS, MAX_DEPTH, Row, Table, check_limit
 from .wrapped_cells import CellUnwrapper
 
 T = TypeVar("T")
 
 _SLUG_BYTES = 40
+_INHERITED = ("ground_truth", "doc_name", "source_chunk_ids", "history")
 
 
 class SampleReader:
@@ -240,3 +240,25 @@ def _derived_id(sample: Sample, question: str) -> str:
 
 def _spaced(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def with_originals(samples: Sequence[Sample], place: Callable[[int], str]) -> Iterator[Sample]:
+    """The samples, with the original's cell wherever a variation's is empty. `place` takes an index.
+
+    A variation's row holds only its question, so that it follows every change to the original.
+    """
+    originals = {sample.sample_id: sample for sample in samples if not sample.variation_of}
+    for index, sample in enumerate(samples):
+        original = originals.get(sample.variation_of)
+        if not sample.variation_of or sample.problem or (sample.answer and not original):
+            yield sample
+        elif original is None or original.problem:
+            problem = (
+                f"{place(index)}: {VARIATION_OF}: no usable original has the id {sample.variation_of!r}. "
+                "Run `ragweights generate`, or correct or delete the row."
+            )
+            yield sample.model_copy(update={"problem": problem})
+        else:
+            cells = {name: getattr(sample, name) or getattr(original, name) for name in _INHERITED}
+            own = {name: cell for name, cell in sample.metadata.items() if cell.strip()}
+            yield sample.model_copy(update=cells | {"metadata": original.metadata | own})

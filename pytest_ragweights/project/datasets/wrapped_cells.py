@@ -66,7 +66,7 @@ class CellUnwrapper:
         return value
 
     def _text(self, role: str, column: str, value: object) -> object:
-        data = decoded(value) if isinstance(value, str) else value
+        data = decoded(value)
         if role == "question" and isinstance(data, dict) and list(data) == ["messages"]:
             return data["messages"]
         if not isinstance(data, dict | list):
@@ -123,7 +123,7 @@ class CellUnwrapper:
 
 def first_aliases(value: object) -> list[str] | None:
     """One wording of each fact, where a ground truth lists several of which any one is right."""
-    data = decoded(value) if isinstance(value, str) else value
+    data = decoded(value)
     match data:
         case {"value": str(first), "aliases": list()} | {"text": [str(first), *_], "answer_start": list()}:
             return [first]  # TriviaQA's and SQuAD's
@@ -140,7 +140,7 @@ def titled_passages(value: object) -> list[dict[str, str]] | None:
         r"""\s*(?:\[\s*[\[(]|\{\s*["'](?:title|sentences)\b)""", value
     ):
         return None
-    data = decoded(value) if isinstance(value, str) else value
+    data = decoded(value)
     match data:
         case {"title": list(titles), "sentences": list(texts)} if len(titles) == len(texts):
             data = list(zip(titles, texts, strict=True))

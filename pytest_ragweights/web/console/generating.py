@@ -6,9 +6,10 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.scenario import Scenario
-from ...generate.audit import Entry, audit_dataset, load_for_generation
+from ...generate.audit import Entry, audit_dataset
 from ...generate.ledger import QUOTE_FIELDS
 from ...generate.update import writing_model
+from ...project.scenario_file import load_without_conftests
 from ..roots import is_within
 from .catalog import Catalog
 from .editing import revision_of
@@ -19,7 +20,7 @@ def generating_scenario(catalog: Catalog, name: str) -> Scenario:
     file = catalog.file(name)
     if not is_within(file, catalog.folder):
         raise leaves_the_folder(name)
-    scenario = load_for_generation(file)
+    scenario = load_without_conftests(file)
     if scenario.generation is None:
         raise Rejection("This scenario has no `generation` section.", 409, "noGeneration")
     if scenario.dataset.path and not is_within(scenario.dataset.path, catalog.folder):

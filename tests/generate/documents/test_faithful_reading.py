@@ -7,9 +7,10 @@ import pytest
 from support.document_files import drawn_pdf, run, word_xml
 from support.generating import suite  # noqa: F401
 
-from pytest_ragweights.generate.audit import audit_dataset, load_for_generation
+from pytest_ragweights.generate.audit import audit_dataset
 from pytest_ragweights.generate.documents import read_documents
 from pytest_ragweights.generate.ledger import Quote, Row
+from pytest_ragweights.project.scenario_file import load_without_conftests
 
 FACT = "The pool opens at 7 every morning."
 
@@ -278,7 +279,7 @@ def test_a_stored_quote_keeps_its_row_if_it_was_right(suite, name, content, quot
     quotes = (Quote(text=quote, location=""),)
     row = Row(question="What?", ground_truth=quote, doc_name=name, kind="lookup", quotes=quotes)
     suite.save([{field: value for field, value in row.cells().items() if value}])
-    (entry,) = audit_dataset(load_for_generation(suite.project.path / "scenarios/suite.yaml")).entries
+    (entry,) = audit_dataset(load_without_conftests(suite.project.path / "scenarios/suite.yaml")).entries
     assert (entry.origin, entry.stale) == ("generated", stale)
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ....core.errors import InputError, shown
 from ....core.scenario import DatasetSource
-from ....core.util.files import write_atomically
+from ....core.util.files import save_file
 from ....core.util.text import clip
-from ..columns import folded, roles_among
+from ....metrics.expectations.columns import folded
+from ..columns import roles_among
 from ..table import FileProblem
 
 Cells = Mapping[str, object]  # by column
@@ -20,6 +21,10 @@ class Record:
     number: int  # its row, or its line
     cells: dict[str, str]  # those that are not empty, by column
     has_extras: bool = False  # a cell under no column, or a comment
+
+    def has_more_than(self, columns: Iterable[str]) -> bool:
+        """Whether people have added anything beside these columns."""
+        return self.has_extras or not self.cells.keys() <= set(columns)
 
 
 class EditableFile(ABC):
@@ -75,14 +80,7 @@ class EditableFile(ABC):
         self._write(self.path, content)
 
     def _write(self, path: Path, content: bytes) -> None:
-        try:
-            write_atomically(path, content)
-        except OSError as error:
-            raise InputError(
-                f"it cannot be written: {error.strerror}.",
-                file=path,
-                remedy="Close any program that has it open, and run the command again.",
-            ) from None
+        save_file(path, content, remedy="Close any program that has it open, and run the command again.")
 
     @abstractmethod
     def _edited(

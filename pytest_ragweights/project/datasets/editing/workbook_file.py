@@ -18,8 +18,7 @@ from ....core.errors import InputError, shown
 from ....core.scenario import DatasetSource
 from ..cells import as_text
 from ..readers.grid import HEADER_SEARCH, Line, filled, find_header
-from ..readers.workbook import check_one_sheet, check_sheet_name
-from ..readers.workbook_scan import check_layout, scan
+from ..readers.workbook import check_layout, check_one_sheet, check_sheet_name, scan
 from ..table import FileProblem
 from .editable import Cells, EditableFile
 from .sheet_xml import NotEditable, SheetXml

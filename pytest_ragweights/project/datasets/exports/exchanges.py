@@ -209,7 +209,7 @@ def _given(span: Span) -> Any:
 
 
 def _data(value: Any) -> Any:
-    return unwrapped(decode_json(value) if isinstance(value, str) else value)
+    return unwrapped(decode_json(value))
 
 
 def _question(given: Any) -> tuple[tuple[Turn, ...], str]:

@@ -87,11 +87,6 @@ def _span(ids: tuple[Any, Any, Any], record: Record, attributes: Record, error: 
     )
 
 
-def _data(cell: Any) -> Any:
-    """A table holds an object as text."""
-    return decoded(cell) if isinstance(cell, str) else cell
-
-
 def _langfuse(record: Record) -> Parts:
     attributes = {f"langfuse.observation.{key}": record.get(key) for key in ("type", "input", "output")} | {
         "langfuse.observation.usage_details": first_field(record, "usageDetails", "usage_details"),
@@ -115,7 +110,7 @@ def _langfuse_trace(trace: Record) -> Parts:
 
 
 def _langsmith(run: Record) -> Parts:
-    extra, given, result = (_data(run.get(key)) or {} for key in ("extra", "inputs", "outputs"))
+    extra, given, result = (decoded(run.get(key)) or {} for key in ("extra", "inputs", "outputs"))
     attributes = {
         "gen_ai.operation.name": run["run_type"],
         "input.value": given["input"] if given.keys() == {"input"} else given or None,
@@ -128,7 +123,7 @@ def _langsmith(run: Record) -> Parts:
     for name in ("prompt", "completion", "total"):
         attributes[f"llm.token_count.{name}"] = run.get(f"{name}_tokens") or None
     yield _span((run["trace_id"], run["id"], run.get("parent_run_id")), run, attributes, run.get("error"))
-    for name, stats in (_data(run.get("feedback_stats")) or {}).items():
+    for name, stats in (decoded(run.get("feedback_stats")) or {}).items():
         for value in stats.get("values") or [stats.get("avg")]:
             yield Feedback(str(run["trace_id"]), name, value)
     for child in run.get("child_runs") or ():
@@ -147,7 +142,7 @@ def _phoenix(record: Record) -> Parts:
 
 def _flattened(value: Any, path: str) -> Iterator[tuple[str, Any]]:
     may_be_nested = path.count(".") < 2 or path.endswith(("documents", "_messages", "llm.tools"))
-    value = _data(value) if may_be_nested else value
+    value = decoded(value) if may_be_nested else value
     if isinstance(value, dict | list) and not path.endswith("metadata"):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _flattened(item, f"{path}.{key}" if path else str(key))
@@ -157,7 +152,7 @@ def _flattened(value: Any, path: str) -> Iterator[tuple[str, Any]]:
 
 def _mlflow(record: Record) -> Parts:
     """A trace, or a row of `search_traces()`, which holds one."""
-    trace = _data(record.get("trace", record))
+    trace = decoded(record.get("trace", record))
     info = trace["info"]
     session = field(info.get("trace_metadata"), "mlflow.trace.session")
     for span in trace["data"]["spans"]:

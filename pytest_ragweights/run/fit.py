@@ -1,17 +1,26 @@
-"""Whether a dataset has what its scenario refers to."""
+"""Whether a dataset has what its scenario's metrics, keys and expectations need, found before any request."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from ..core.errors import Message, shown, suggest
-from ..core.samples import SAMPLE_COLUMNS, Dataset
+from ..core.errors import InputError, Message, shown, suggest
+from ..core.expectations import JUDGED_EXPECTATIONS, WITHOUT_ANSWER, ExpectationName
+from ..core.samples import SAMPLE_COLUMNS, Dataset, Sample
 from ..core.scenario import Scenario
 from ..generate import STAND_IN
 from ..metrics.builtin import BUILTIN_METRICS
+from ..metrics.expectations.actions import lack_of
+from ..metrics.expectations.checks import stored_latency
+from ..metrics.expectations.reading import ExpectationReader
 from ..metrics.metric import Metric
 from ..metrics.outcomes import APP_PARTS, LATENCY, has
 from ..metrics.retrieval import is_traceable
 from ..metrics.weights import matching_entry, resolve_weight
-from ..project.datasets import column_names, unmapped_history
+from ..models.spec import JudgeSpec
+from ..project.datasets import dataset_location, row_location
+from ..project.datasets.columns import column_names
+from ..project.datasets.conversations import unmapped_history
+
+_MOST_PROBLEMS = 10
 
 
 def check_fit(scenario: Scenario, dataset: Dataset, metrics: Sequence[Metric]) -> list[str]:
@@ -30,13 +39,13 @@ def check_fit(scenario: Scenario, dataset: Dataset, metrics: Sequence[Metric]) -
     _check_must_pass(scenario, dataset)
     _check_documents(scenario, dataset)
     _check_groups(scenario, dataset)
-    checks = (
-        _check_known_failures,
-        _check_joined_contexts,
-        _check_history,
-        _check_stand_in,
-    )
-    return [*dataset.notes, *(warning for check in checks for warning in check(scenario, dataset))]
+    return [
+        *dataset.notes,
+        *_check_known_failures(scenario, dataset),
+        *_check_joined_contexts(scenario, dataset),
+        *_check_history(scenario, dataset),
+        *_check_stand_in(scenario),
+    ]
 
 
 def _lack(scenario: Scenario, dataset: Dataset, metric: Metric) -> str:
@@ -122,7 +131,7 @@ def _check_must_pass(scenario: Scenario, dataset: Dataset) -> None:
             )
 
 
-def _check_stand_in(scenario: Scenario, dataset: Dataset) -> list[str]:
+def _check_stand_in(scenario: Scenario) -> list[str]:
     target = str(dict(scenario.app_adapter or {}).get("target"))
     if scenario.mode == "offline" or target.replace(".generation.", ".generate.") != STAND_IN:
         return []
@@ -167,3 +176,83 @@ def _check_joined_contexts(scenario: Scenario, dataset: Dataset) -> list[str]:
     if "context_precision" in scenario.metrics:
         raise scenario.error(("dataset",), f"{problem} That would flatter context_precision.", remedy=remedy)
     return [f"{scenario.place('dataset')}: dataset: {problem} Each cell is judged as one context. {remedy}"]
+
+
+def check_expectations(
+    scenario: Scenario, dataset: Dataset, reader: ExpectationReader
+) -> frozenset[ExpectationName]:
+    """The kinds of expectation in use. Raises InputError for each value that is bad."""
+    where = dataset_location(scenario)
+    try:
+        reader.check_columns(dataset.samples)
+    except InputError as error:
+        raise error.replace(**where._asdict()) from None
+    names: set[ExpectationName] = set()
+    errors = []
+    for index, sample in enumerate(dataset.samples):
+        try:
+            names.update(() if sample.problem else _names(scenario, sample, reader))
+        except InputError as error:
+            if dataset.row_numbers:
+                number = dataset.row_numbers[index]
+                where, error = (
+                    row_location(scenario, number),
+                    error.replace(place=f"row {number}: {error.place}"),
+                )
+            errors.append(error.replace(**where._asdict()))
+            if len(errors) == _MOST_PROBLEMS:
+                break
+    if errors:
+        raise errors[0].replace(others=tuple(errors[1:]))
+    _check_parts(scenario, dataset, names)
+    return frozenset(names)
+
+
+def check_expectations_judge(
+    scenario: Scenario, names: Collection[ExpectationName], judge: JudgeSpec
+) -> None:
+    if (judged := [name for name in JUDGED_EXPECTATIONS if name in names]) and judge.is_keyless:
+        raise scenario.error(
+            ("judge_model",),
+            Message("{0} needs an LLM, and the judge is `{1}`.", f"expect_{judged[0]}", scenario.judge_model),
+            remedy="Name a chat model as judge_model, or remove the expectation.",
+        )
+
+
+def _names(scenario: Scenario, sample: Sample, reader: ExpectationReader) -> Collection[ExpectationName]:
+    expected = reader.of(sample)
+    if "max_latency" in expected and scenario.mode == "offline":
+        try:
+            stored_latency(sample)
+        except ValueError as error:
+            remedy = "Give it one, or use `mode: online`."
+            raise InputError(f"{error}.", place="expect_max_latency", remedy=remedy) from None
+    for name in expected if scenario.mode == "offline" else ():
+        if lack := lack_of(name, sample):
+            raise InputError(f"{lack}.", place=f"expect_{name}")
+    return expected
+
+
+def _check_parts(scenario: Scenario, dataset: Dataset, names: Collection[ExpectationName]) -> None:
+    if not scenario.metrics and not names and not all(sample.problem for sample in dataset.samples):
+        raise scenario.error(
+            ("metrics",),
+            Message("there is none, and no row has an expectation, so nothing would be checked."),
+            remedy="Add one, as in `metrics: [faithfulness]`, or a column such as expect_contains.",
+        ).replace(setting="metrics")
+    reading = sorted(set(names) - WITHOUT_ANSWER)
+    if reading and scenario.mode == "offline" and "answer" not in dataset.columns:
+        raise scenario.error(
+            ("dataset",),
+            f"expect_{reading[0]} needs the app's answers, and no column has them.",
+            remedy="Name one answer, set dataset.columns.answer, or use `mode: online`.",
+        )
+    searching = sorted({"not_retrieved", "retrieval"} & set(names))
+    has_passages = {"contexts", "retrieved_doc_names"} & dataset.columns.keys()
+    has_steps = any(sample.steps is not None for sample in dataset.samples)
+    if searching and scenario.mode == "offline" and not (has_passages or has_steps):
+        raise scenario.error(
+            ("dataset",),
+            f"expect_{searching[0]} needs what the app retrieved, and no column has it.",
+            remedy="Name one contexts, set dataset.columns.contexts, or use `mode: online`.",
+        )

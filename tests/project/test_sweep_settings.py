@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pytest_ragweights import InputError
-from pytest_ragweights.project.settings import combinations, values_of, variables_of, with_settings
+from pytest_ragweights.project.sweep_settings import combinations, values_of, variables_of, with_settings
 from pytest_ragweights.project.yaml_file import parse_yaml, typed
 
 
