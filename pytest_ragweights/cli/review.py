@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--metric", metavar="NAME", help="the metric to decide; needed if the sample has several")
     add("--note", default="", metavar="TEXT", help="why; an overrule needs one")
     add("--claim", metavar="N|TEXT", help="overrule one claim: its number, or a part of its text")
+    add("--replace", action="store_true", help="let the decision replace one that has another note")
     one = parser.add_mutually_exclusive_group().add_argument
     one("--score", type=float, metavar="X", help="overrule the metric with this score, from 0 to 1")
     one("--supported", action="store_const", const=True, help="the verdict on --claim (default: reversed)")
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     if args.prune:
         print(f"{shown(path)}: removed {counted(prune(stored, path), 'lapsed decision')}")
     elif is_deciding:
-        review = SampleReview(stored, args.sample, path)
+        review = SampleReview(stored, args.sample, path, may_replace=args.replace)
         print(f"{shown(path)}: {_decide(args, stored, review, path)}")
         for old in review.removed:
             print(f'  removed: {old.metric} {old.score:g}, with the note "{old.note}"')
@@ -82,7 +83,7 @@ def _is_deciding(args: argparse.Namespace) -> bool:
         )
     if args.prune and (args.sample is not None or has_claim):
         raise InputError("--prune is for the whole scenario.", remedy="For one sample, use --withdraw.")
-    if not is_deciding and (args.note or args.metric):
+    if not is_deciding and (args.note or args.metric or args.replace):
         raise InputError("no decision was given.", remedy="Add --score X, --claim N, --agree or --withdraw.")
     if is_deciding and args.sample is None:
         raise InputError("no sample was given.", remedy="Put its id after the scenario.")

@@ -35,9 +35,14 @@ class ConflictError(InputError):
 class SampleReview:
     """One sample as a reviewer reads it. Each change is written to the file of overrules at once."""
 
-    def __init__(self, run: Run, sample_id: str, path: Path, revision: str | None = None) -> None:
-        """With a `revision`, nothing is written unless the sample's decisions still have it."""
-        self._run, self._path, self._revision = run, path, revision
+    def __init__(
+        self, run: Run, sample_id: str, path: Path, revision: str | None = None, *, may_replace: bool = True
+    ) -> None:
+        """With a `revision`, nothing is written unless the sample's decisions still have it.
+
+        Without `may_replace`, nothing is written in place of a decision that holds and has another note.
+        """
+        self._run, self._path, self._revision, self._may_replace = run, path, revision, may_replace
         self._id = normal_name(sample_id)
         self.removed: list[ReviewDecision] = []  # the decisions with a note that were withdrawn or replaced
 
@@ -164,6 +169,8 @@ class SampleReview:
             decided = {d.metric for d in self._holding(stored)} if only_undecided else set()
             new = [d for d in new if d.metric not in decided]
             gone = [old for old in stored if any(_replaces(d, old) for d in new)]
+            if not self._may_replace:
+                _refuse_replacing(self._holding(gone), new)
             self._write([*(d for d in stored if d not in gone), *new])
         self.removed += [d for d in gone if d.note and d not in new]
 
@@ -242,6 +249,16 @@ def _replaces(new: ReviewDecision, old: ReviewDecision) -> bool:
     if (new.sample_id, new.metric, new.reading) != (old.sample_id, old.metric, old.reading):
         return False
     return not (new.claim and old.claim and new.read == old.read) or claim_key(new) == claim_key(old)
+
+
+def _refuse_replacing(old: Sequence[ReviewDecision], new: Sequence[ReviewDecision]) -> None:
+    """Raise for a note that would be lost. The file names no reviewer, so it may be anyone's."""
+    kept = {"", *(decision.note for decision in new)}
+    if lost := [f'\n  {d.metric} {d.score:g}, with the note "{d.note}"' for d in old if d.note not in kept]:
+        raise ConflictError(
+            f"this has been reviewed already, so nothing was saved:{''.join(lost)}\n"
+            "To put your decision in its place, add --replace."
+        )
 
 
 def _parts_read(metric: str) -> list[Part]:

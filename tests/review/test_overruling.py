@@ -97,7 +97,7 @@ def test_one_claim_is_overruled_and_the_others_stay_the_judges(project, claim):
     assert [d["score"] for d in decisions(project)] == [1, 1]
     review(project, "q1", "--claim", "2", "--withdraw")
     assert [(d["claim"], d["score"]) for d in decisions(project)] == [("Walruses knit socks.", 0.666667)]
-    overrule(project, "q1", 0.25)
+    overrule(project, "q1", 0.25, "--replace")
     assert [(d.get("claim"), d["score"]) for d in decisions(project)] == [(None, 0.25)]
 
 
@@ -170,6 +170,30 @@ def test_spacing_and_what_a_metric_does_not_read_leave_an_overrule_standing(proj
     assert [d["decision"] for d in decisions(project)] == ["agree", "overrule"]
     project.run()
     assert project.last_run().lapsed == ()
+
+
+@pytest.mark.parametrize("theirs", [["--score=0.7"], ["--claim=2"], ["--agree"]])
+@pytest.mark.parametrize(
+    "mine",
+    [["--score=1", "--note=Mine."], ["--claim=2", "--note=Mine."], ["--agree", "--metric=faithfulness"]],
+)
+def test_another_reviewers_decision_is_replaced_only_on_request(project, theirs, mine):
+    run_suite(project, [half_right(1)])
+    review(project, "q1", *theirs, "--note=Theirs.")
+    before = decisions(project)
+    refused = project.cli("review", SUITE, "q1", *mine)
+    assert refused.code == 2 and 'with the note "Theirs."' in refused.err and "--replace" in refused.err
+    assert decisions(project) == before
+    assert 'with the note "Theirs."' in review(project, "q1", *mine, "--replace")
+    assert [d.get("note") for d in decisions(project)] == ["Mine." if "--note=Mine." in mine else None]
+
+
+def test_a_decision_under_the_same_note_or_over_a_bare_agreement_needs_no_request(project):
+    run_suite(project, [half_right(1)])
+    review(project, "q1", "--agree")
+    for score in (0.7, 1):
+        overrule(project, "q1", score)
+    assert [d["score"] for d in decisions(project)] == [1]
 
 
 def test_a_claim_that_the_judge_words_otherwise_lapses_and_a_selection_lapses_nothing(project):

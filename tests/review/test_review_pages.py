@@ -182,7 +182,7 @@ def test_no_key_restart_or_second_reviewer_loses_a_decision(project, chromium, c
         keys.type("10.5")
         keys.press("Tab")
         keys.type("Mine")
-        overrule(project, "q1", 0.7, note="Theirs.")
+        overrule(project, "q1", 0.7, "--replace", note="Theirs.")
         page.evaluate("dispatchEvent(new Event('reconnect'))")  # as when the server is back
         wait_for("Theirs.")
         expect(page.locator("#review-note")).to_be_focused()
