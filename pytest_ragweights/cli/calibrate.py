@@ -10,9 +10,15 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from ..compare.calibration.agreement import Calibration, calibrate
+from ..compare.calibration.agreement import (
+    Calibration,
+    calibrate,
+    check_enough,
+    has_column,
+    read_labels,
+    reviewed_among,
+)
 from ..compare.calibration.detection import Detection
-from ..compare.calibration.labels import check_enough, has_column, read_labels, reviewed_among
 from ..core.baseline import ChosenBaselines
 from ..core.errors import InputError, RagweightsError, shown
 from ..core.overrules import Decisions

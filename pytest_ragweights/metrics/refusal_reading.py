@@ -1,6 +1,5 @@
 """Asking an LLM whether an answer declines."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from pydantic import BaseModel
 from ..core.refusals import RefusalResult
 from ..core.samples import Sample
 from .language.refusals import Refusal
-from .rubric import instruction
+from .rubric import prompt_with
 
 # The judge sees neither the ground truth nor what is expected, so that neither can sway it.
 _INSTRUCTIONS = {
@@ -62,7 +61,7 @@ def may_decline(answer: str) -> bool:
 
 def refusal_prompt(sample: Sample, language: str) -> str:
     given = {"question": sample.question_in_context, "answer": sample.answer}
-    return f"{instruction(_INSTRUCTIONS, language)}\n\n{json.dumps(given, ensure_ascii=False, indent=1)}"
+    return prompt_with(_INSTRUCTIONS, language, given)
 
 
 def as_result(verdicts: Sequence[RefusalVerdict], answer: str, by_rules: Refusal) -> RefusalResult:

@@ -76,14 +76,17 @@ class Rubric(Metric):
 
 
 def rubric_prompt(sentence: str, sample: Sample, language: str) -> str:
-    given = {"rubric": sentence, **_material(sample)}
-    return f"{instruction(_INSTRUCTIONS, language)}\n\n{json.dumps(given, ensure_ascii=False, indent=1)}"
+    return prompt_with(_INSTRUCTIONS, language, {"rubric": sentence, **_material(sample)})
 
 
 def fact_prompt(fact: str, sample: Sample, language: str) -> str:
     """It shows no passage and no ground truth, where the judge would find the fact."""
     given = {"fact": fact, "question": sample.question_in_context, "answer": sample.answer}
-    return f"{instruction(_FINDING_A_FACT, language)}\n\n{json.dumps(given, ensure_ascii=False, indent=1)}"
+    return prompt_with(_FINDING_A_FACT, language, given)
+
+
+def prompt_with(instructions: dict[str, str], language: str, given: dict[str, Any]) -> str:
+    return f"{instruction(instructions, language)}\n\n{json.dumps(given, ensure_ascii=False, indent=1)}"
 
 
 def instruction(by_language: dict[str, str], language: str) -> str:

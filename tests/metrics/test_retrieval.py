@@ -8,9 +8,7 @@ from sklearn.metrics import ndcg_score
 from support.project import good, scores_of
 
 from pytest_ragweights import Context, Sample
-from pytest_ragweights.metrics.builtin.hit_rate import hit_rate
-from pytest_ragweights.metrics.builtin.mrr import mrr
-from pytest_ragweights.metrics.builtin.ndcg import ndcg
+from pytest_ragweights.metrics.builtin.sources import hit_rate, mrr, ndcg
 
 ALL = ["hit_rate", "mrr", "ndcg"]
 SECOND = 1 / math.log2(3)

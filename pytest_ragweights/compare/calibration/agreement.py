@@ -1,16 +1,19 @@
-"""How well a judge's scores agree with pass/fail labels."""
+"""A dataset's pass/fail labels, and how well a judge's scores agree with them."""
 
 import math
-from collections.abc import Collection, Mapping
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
 from statistics import NormalDist
 
 import numpy as np
 
+from ...core.errors import InputError, Location, error_at, suggest
 from ...core.frozen import Frozen
 from ...core.overrules import Decisions
 from ...core.results import TOLERANCE, WEIGHTED_SCORE, Run
+from ...core.samples import Sample
+from ...core.util.text import clip, counted
 from ..significance import Floats
-from .labels import FEWEST_OF_EACH
 
 FOLDS = 5
 _SHUFFLES = 20  # of the folds: one split alone moves the result by several points
@@ -22,6 +25,28 @@ _NO_RANDOM_SAMPLE = (
     "failures and close calls, and the reviewer saw the judge's verdict. The figures hold for these samples, "
     "not for the whole dataset."
 )
+
+FEWEST_OF_EACH = 2  # one to hold out, one to learn from
+_MOST_ROWS_NAMED = 10
+_SPELLINGS = (
+    ("1", "0"),
+    ("1.0", "0.0"),
+    ("pass", "fail"),
+    ("passed", "failed"),
+    ("true", "false"),
+    ("yes", "no"),
+    ("y", "n"),
+    ("good", "bad"),
+    ("correct", "incorrect"),
+    ("通过", "不通过"),
+    ("通过", "未通过"),
+    ("合格", "不合格"),
+    ("正确", "错误"),
+    ("正确", "不正确"),
+    ("是", "否"),
+    ("对", "错"),
+)
+_LABELS = {word: word == good for good, bad in _SPELLINGS for word in (good, bad)}
 
 
 class Estimate(Frozen):
@@ -197,3 +222,54 @@ def _cross_validate(good: Floats, bad: Floats) -> tuple[float, float]:
             accepted += int(np.sum(good[good_folds == fold] >= threshold))
             rejected += int(np.sum(bad[bad_folds == fold] < threshold))
     return accepted / _SHUFFLES, rejected / _SHUFFLES
+
+
+def has_column(samples: Sequence[Sample], column: str) -> bool:
+    return any(column in sample.metadata for sample in samples)
+
+
+def reviewed_among(samples: Sequence[Sample], decisions: Decisions, rubrics: Mapping[str, str]) -> Decisions:
+    """The reviewers' decisions that were made on these very samples."""
+    found = {
+        sample.sample_id: tuple(
+            d for d in decisions.get(sample.sample_id, ()) if not d.changed_in(sample, rubrics)
+        )
+        for sample in samples
+    }
+    return {key: own for key, own in found.items() if own}
+
+
+def read_labels(samples: Sequence[Sample], column: str, where: Location) -> dict[str, bool]:
+    """Each labelled sample's label, by id. An empty cell is a row that nobody has labelled yet."""
+    columns = list(dict.fromkeys(name for sample in samples for name in sample.metadata))
+    if column not in columns:
+        raise error_at(
+            where, "", f"has no column {column!r}; name it with --label-column.", suggest(column, columns)
+        )
+    labels, refused = {}, []
+    for sample in samples:
+        cell = sample.metadata.get(column, "").strip()
+        label = _LABELS.get(unicodedata.normalize("NFKC", cell).casefold())
+        if label is not None:
+            labels[sample.sample_id] = label
+        elif cell:
+            refused.append(
+                error_at(where, f"sample {clip(sample.sample_id, 60)}", f"{column} is {clip(cell, 40)!r}.")
+            )
+    if refused:
+        allowed = ", ".join(f"{good}/{bad}" for good, bad in _SPELLINGS)
+        summary = f"{counted(len(refused), 'label')} cannot be read. Allowed: {allowed}, or an empty cell."
+        raise refused[0].replace(others=(*refused[1:_MOST_ROWS_NAMED], InputError(summary)))
+    return labels
+
+
+def check_enough(labels: Mapping[str, bool], source: str, where: Location) -> None:
+    """Raise if there are too few labels to calibrate with. `source` says where they came from."""
+    passes = sum(labels.values())
+    if min(passes, len(labels) - passes) < FEWEST_OF_EACH:
+        raise error_at(
+            where,
+            "",
+            f"{source} has {passes} pass and {len(labels) - passes} fail labels.",
+            f"Calibrating takes at least {FEWEST_OF_EACH} of each, and about 50 of each to be reliable.",
+        )

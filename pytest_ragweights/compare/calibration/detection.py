@@ -133,7 +133,8 @@ def _count(trials: Sequence[Trial]) -> Count:
     )
 
 
-def _wilson(hits: int, total: int, z: float = 1.96) -> tuple[float, float]:
+def _wilson(hits: int, total: int) -> tuple[float, float]:
+    z = 1.96  # for 95%
     if not total:
         return 0, 1
     middle, reach = hits + z * z / 2, z * math.sqrt(hits * (total - hits) / total + z * z / 4)

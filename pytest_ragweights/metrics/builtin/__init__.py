@@ -1,29 +1,28 @@
-"""The metrics that ship with the plugin. A new one is a module here, and a line in `_MODULES`."""
+"""The metrics that ship with the plugin. Their titles in the pages are in views/locales/."""
 
 from functools import cache
-from importlib import import_module
 
 from .base import Aspect, BuiltinMetric
+from .claims import FACTUAL_CORRECTNESS, FAITHFULNESS, NOISE_SENSITIVITY
+from .contexts import CONTEXT_PRECISION, CONTEXT_RECALL, CONTEXT_UTILIZATION
+from .similarity import ANSWER_RELEVANCY, SEMANTIC_SIMILARITY
+from .sources import HIT_RATE, MRR, NDCG, QUOTE_RECALL
 
-# Each module has its metric as METRIC. Its title in the pages is in views/locales/.
-_MODULES = (
-    "faithfulness",
-    "answer_relevancy",
-    "context_recall",
-    "context_precision",
-    "context_utilization",
-    "noise_sensitivity",
-    "factual_correctness",
-    "semantic_similarity",
-    "hit_rate",
-    "mrr",
-    "ndcg",
-    "quote_recall",
+_METRICS = (
+    FAITHFULNESS,
+    ANSWER_RELEVANCY,
+    CONTEXT_RECALL,
+    CONTEXT_PRECISION,
+    CONTEXT_UTILIZATION,
+    NOISE_SENSITIVITY,
+    FACTUAL_CORRECTNESS,
+    SEMANTIC_SIMILARITY,
+    HIT_RATE,
+    MRR,
+    NDCG,
+    QUOTE_RECALL,
 )
-
-_IMPORTED = {name: import_module(f".{name}", __name__) for name in _MODULES}
-
-BUILTIN_METRICS: dict[str, BuiltinMetric] = {name: module.METRIC for name, module in _IMPORTED.items()}
+BUILTIN_METRICS: dict[str, BuiltinMetric] = {metric.name: metric for metric in _METRICS}
 LOWER_IS_BETTER = frozenset(name for name, metric in BUILTIN_METRICS.items() if not metric.higher_is_better)
 
 

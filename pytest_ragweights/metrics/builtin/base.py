@@ -8,9 +8,7 @@ from ...core.samples import Sample
 from ..evidence import UNEXPLAINED, Clue, Evidence
 from ..facts import Facts
 from ..judge import FullJudge
-from ..language.refusals import is_refusal
 from ..metric import Metric
-from ..outcomes import worst
 
 # retrieval: whether the right passages came. source: whether the expected document or chunk came.
 # support: whether the contexts back the answer. correctness: whether the ground truth does.
@@ -55,15 +53,3 @@ class BuiltinMetric(Metric):
     def shows_missing_context(self, value: float) -> bool:
         """For a metric of the retriever alone: whether `value` means that a passage never came."""
         return value < TOLERANCE
-
-
-class ClaimMetric(BuiltinMetric):
-    """A metric of the answer's claims, of which a refusal has none."""
-
-    def on_refusal(self, sample: Sample) -> MetricResult | None:
-        # A judge may find "the documents do not say" faithful, and an app that always says so would pass.
-        if sample.declines is not None:
-            return worst(self, "claims") if sample.declines else None
-        if is_refusal(sample.answer) and not is_refusal(sample.ground_truth):
-            return worst(self, "claims")
-        return None

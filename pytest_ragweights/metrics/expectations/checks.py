@@ -5,11 +5,9 @@ from ...core.samples import LATENCY_COLUMN, Sample
 from ...core.util.text import clip, plain_number
 from .cited import Citations
 from .findings import Found
-from .json_answers import why_not_json
-from .patterns import MATCH_SECONDS, is_found
-from .reading import Expectation
+from .formats import MATCH_SECONDS, is_found, why_not_json
+from .reading import Expectation, read_value
 from .texts import present, quoted
-from .values import read_value
 
 # In offline mode. The second is where a run's own scores.csv has it.
 LATENCY_COLUMNS = ("latency", f"input.{LATENCY_COLUMN}")

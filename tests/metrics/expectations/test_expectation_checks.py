@@ -10,8 +10,7 @@ import pytest
 from pytest_ragweights.core.samples import Context, Sample
 from pytest_ragweights.metrics.expectations.checks import check_answer
 from pytest_ragweights.metrics.expectations.columns import expectation_of, unread
-from pytest_ragweights.metrics.expectations.reading import Expectation
-from pytest_ragweights.metrics.expectations.values import as_cell, read_value
+from pytest_ragweights.metrics.expectations.reading import Expectation, as_cell, read_value
 
 CONTEXTS = (
     Context(text="a", doc_name="manuals/battery.md", chunk_id="9f3a61c0"),

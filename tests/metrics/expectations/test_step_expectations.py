@@ -11,7 +11,7 @@ from pytest_ragweights.core.samples import Context, Sample
 from pytest_ragweights.core.steps import read_steps
 from pytest_ragweights.metrics.expectations.actions import check_actions
 from pytest_ragweights.metrics.expectations.columns import unread
-from pytest_ragweights.metrics.expectations.values import as_cell, read_value
+from pytest_ragweights.metrics.expectations.reading import as_cell, read_value
 
 GET = {"name": "get_order", "args": {"id": 42, "with": {"items": True, "price": False}}, "output": "Sent."}
 CANCEL = {"type": "function", "function": {"name": "cancel_order", "arguments": '{"id": "42"}'}}

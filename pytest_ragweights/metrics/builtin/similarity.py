@@ -1,4 +1,4 @@
-"""answer_relevancy: how near the question is to one that the judge writes from the answer alone."""
+"""The metrics that compare embeddings."""
 
 from typing import Any
 
@@ -7,12 +7,14 @@ from ...core.samples import Sample
 from ...core.util.awaiting import together
 from ..evidence import Clue, Evidence
 from ..facts import Facts, cosine
-from ..judge import RagasPrompts, Requests
+from ..judge import FullJudge, RagasPrompts, Requests
 from ..outcomes import judged_by_cosine
 from .base import BuiltinMetric, RagasPrompt
 
 
 class AnswerRelevancy(BuiltinMetric):
+    """How near the question is to one that the judge writes from the answer alone."""
+
     facts = ("reading",)
     sees = ("topic",)
     prompts = (RagasPrompt("prompt", "AnswerRelevancePrompt"),)
@@ -59,10 +61,34 @@ class AnswerRelevancy(BuiltinMetric):
         return evidence.before_the_answer() or evidence.wrong_answer()
 
 
-METRIC = AnswerRelevancy(
+ANSWER_RELEVANCY = AnswerRelevancy(
     "answer_relevancy",
     ragas="AnswerRelevancy",
     needs=("question", "answer"),
     uses=("llm", "embeddings"),
+    version="1",
+)
+
+
+class SemanticSimilarity(BuiltinMetric):
+    """The cosine of the answer's and the ground truth's embeddings."""
+
+    facts = ()
+
+    def planned_requests(self, sample: Sample) -> Requests:
+        return Requests(texts=[sample.answer, sample.ground_truth])
+
+    async def measure(self, sample: Sample, judge: FullJudge) -> MetricResult:
+        return judged_by_cosine(self, cosine(*await judge.embed(sample.ground_truth, sample.answer)))
+
+    def explain(self, evidence: Evidence) -> Clue:
+        return evidence.before_the_answer() or evidence.wrong_answer()
+
+
+SEMANTIC_SIMILARITY = SemanticSimilarity(
+    "semantic_similarity",
+    ragas="SemanticSimilarity",
+    needs=("answer", "ground_truth"),
+    uses=("embeddings",),
     version="1",
 )
