@@ -8,6 +8,12 @@ _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 
 def plain_forms(text: str) -> str:
     """The text with one form of each character, as NFKC gives it. 10⁶ and 1½ do not become 106 and 11/2."""
+    if text.isascii():
+        return text
+    for wide, narrow in zip("，：；（）？！", ",:;()?!", strict=True):
+        text = text.replace(wide, narrow)  # most Chinese text has no other, and NFKC is slow
+    if unicodedata.is_normalized("NFKC", text):
+        return text
     apart = re.sub(r"(?<=\d)(?=[₀-₉¼-¾⅐-⅞])", " ", re.sub(r"(?<=[0-9０-９])(?=[⁺⁻]?[⁰¹²³⁴-⁹])", "^", text))
     return unicodedata.normalize("NFKC", apart)
 

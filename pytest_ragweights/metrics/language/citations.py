@@ -46,6 +46,9 @@ _POINTING = re.compile(
     re.IGNORECASE,
 )
 _ADDRESS = re.compile(_URL, re.IGNORECASE)
+_SPACED_ADDRESS = re.compile(f" ?{_URL}", re.IGNORECASE)
+# Every mark, link and address has one of these. Most lines have none, and are spared the slow patterns.
+_MAY_CITE = re.compile(r"[\[【(（#</¹²³⁴-⁹⁰\ue200\x00.](?:(?<!\.)|(?<=[wW]{3}\.))")
 _LOCATOR = re.compile(
     rf"{_URL}|(?<![\w.-])[\w.-]{{1,100}}?{_EXTENSION}|{_PAGE}|《[^《》]{{1,80}}》", re.IGNORECASE
 )
@@ -140,6 +143,8 @@ def is_pointer(sentence: str) -> bool:
     """Whether a sentence only says where to read more, as in "See https://example.com"."""
     text = sentence.lstrip(" -*(（")
     lead = _POINTING.match(text)
+    if not (lead or _MAY_CITE.search(text)):
+        return False
     rest = text[lead.end() :] if lead else text
     if not (_ADDRESS.search(rest) or _LINK.search(rest) or (lead and _LOCATOR.search(rest))):
         return False
@@ -149,11 +154,13 @@ def is_pointer(sentence: str) -> bool:
 
 def without_citations(line: str) -> str:
     """The line with no citation marks, notes of a source or addresses. A link keeps its words."""
+    if not _MAY_CITE.search(line):
+        return line
     line = _MARK.sub("", _IMAGE.sub("", line.replace(_LINKED, "")))
     line = _LINK.sub(lambda link: f"{_LINKED}{link[1]}{_LINKED}", line)
     line = _BRACKETS.sub(_unless_citation, line)
     line = _LINKED_TEXT.sub(_link_words, line)
-    return re.sub(rf" ?{_URL}", _unless_claimed, line.replace(_LINKED, ""), flags=re.IGNORECASE)
+    return _SPACED_ADDRESS.sub(_unless_claimed, line.replace(_LINKED, ""))
 
 
 def _unless_claimed(address: re.Match[str]) -> str:

@@ -60,6 +60,9 @@ _WRAPPERS = (
     (_HARMONY_FINAL, r"<\|(?:return|end)\|>"),
 )
 
+# Each mark above has one of these, and most answers have none.
+_SIGNS = ("<", "think]", "◁", "```", "analysis", "here is my", "here are my")
+
 _CODE = r"```[\s\S]*?```|`[^`\n]{1,200}`"
 _NEXT = re.compile(
     "|".join(
@@ -85,6 +88,8 @@ def split_reasoning(text: str) -> Split:
 
     Marks in code, in JSON or used as words belong to the answer.
     """
+    if not any(map(text.lower().__contains__, _SIGNS)):
+        return Split(text)
     said: list[str] = []
     thoughts: list[str] = []
     kept_to, unfinished = _leading_block(text, thoughts)

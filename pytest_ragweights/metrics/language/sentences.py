@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
+_HAN_RUN = re.compile(f"[{HAN}][{HAN}]*+")
 _OTHER_WORD = re.compile(rf"[^\W\d_{HAN}]+")
+_ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else ord(" ") for byte in range(256))
 _KANA = re.compile("[\u3041-\u30fa]")
 
 _FENCE = re.compile(r"(?:`{3,}+|~{3,}+)[\w+-]*")
@@ -16,6 +18,7 @@ _BULLET = re.compile(
     rf"|\d{{1,2}}[.．](?=[{HAN}*])|[(（](?:\d{{1,2}}|[一二三四五六七八九十])[)）] ?"
     r"|[一二三四五六七八九十]{1,3}、|[a-z][.)] )++"
 )
+_NUMBERED = re.compile(r"\d[.、)）]")
 _ITEM_NUMBER = re.compile(r"(?:^|(?<=[：。；！？])|(?<=[:.;!?：。；] ))[(（]?(\d{1,2})[.、)）](?![\d.]|$)")
 _LINK = re.compile(r"!?\[([^\[\]]*+)\]\([^() ]*+\)")
 _CITATION = re.compile(
@@ -24,7 +27,7 @@ _CITATION = re.compile(
     re.IGNORECASE,
 )
 _EMPHASIS = re.compile(r"\*{2,}|`+|(?<![\w*])\*(?=\w)|(?<=[^\s*])\*(?![\w*])")
-_END = re.compile(r"""[。！？｡][。！？!?]*+[”’」』）)"]*+|[.!?]++[”’"')\]）]*+""")
+_END = re.compile(r"""[。！？｡.!?](?:(?<=[.!?])[.!?]*+[”’"')\]）]*+|[。！？!?]*+[”’」』）)"]*+)""")
 _WORD_CHARACTERS = string.ascii_letters + string.digits + ".°"
 _NEVER_LAST = re.compile(r"mrs?|ms|dr|prof|st|mt|rev|gen|vs?|cf|e\.g|i\.e|approx|incl|excl|dept")
 _BEFORE_NUMBER = re.compile(
@@ -103,8 +106,25 @@ def sentence_spans(paragraph: str) -> Iterator[tuple[int, int]]:
 
 def is_mostly_chinese(text: str) -> bool:
     """Whether Chinese characters outnumber the words of other scripts. Japanese is not Chinese."""
-    characters = len(_HAN_CHARACTER.findall(text))
-    return characters > len(_OTHER_WORD.findall(text)) and characters > 4 * len(_KANA.findall(text))
+    characters = len("".join(han_runs(text)))
+    return (
+        characters > 0 and characters > len(other_words(text)) and characters > 4 * len(_KANA.findall(text))
+    )
+
+
+def han_runs(text: str) -> list[str]:
+    """Each run of Chinese characters."""
+    return [] if text.isascii() else _HAN_RUN.findall(text)
+
+
+def other_words(text: str) -> list[str]:
+    """Each run of letters that are not Chinese. A pattern takes six times as long over ASCII."""
+    pieces = text.encode(errors="replace").translate(_ONLY_LETTERS).decode().split()
+    if text.isascii():
+        return pieces
+    return [
+        word for piece in pieces for word in ((piece,) if piece.isascii() else _OTHER_WORD.findall(piece))
+    ]
 
 
 def _blocks(text: str) -> Iterator[str]:
@@ -132,7 +152,7 @@ def _blocks(text: str) -> Iterator[str]:
 
 def _items(line: str) -> list[str]:
     """A list on one line, "Steps: 1. Open it. 2. Close it.", as a line for each item."""
-    marks = list(_ITEM_NUMBER.finditer(line))
+    marks = list(_ITEM_NUMBER.finditer(line)) if _NUMBERED.search(line) else []
     if len(marks) < 2 or any(int(mark[1]) != number for number, mark in enumerate(marks, 1)):
         return [line]
     lead_in, *items = map(str.strip, _ITEM_NUMBER.split(line)[::2])
@@ -140,7 +160,9 @@ def _items(line: str) -> list[str]:
 
 
 def _plain(line: str) -> str:
-    return _EMPHASIS.sub("", _LINK.sub(r"\1", _CITATION.sub("", line))).strip()
+    if "[" in line or "【" in line or "##" in line:
+        line = _LINK.sub(r"\1", _CITATION.sub("", line))
+    return (_EMPHASIS.sub("", line) if "*" in line or "`" in line else line).strip()
 
 
 def _joined(pieces: list[str]) -> str:

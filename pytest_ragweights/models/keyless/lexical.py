@@ -8,7 +8,7 @@ from ...core.citation import Citation
 from ...metrics.language.claims import split_claims
 from ...metrics.language.sentences import is_mostly_chinese
 from .near_copies import contradiction
-from .terms import Terms, terms_of
+from .terms import Terms, terms_and_runs, terms_of
 
 _MOST_LISTED = 8
 
@@ -100,29 +100,41 @@ class Overlap(NamedTuple):
 
 
 def overlap(statement: Terms, *texts: str) -> Overlap:
-    words, numbers = _vocabulary(*texts)
-    result = Overlap([], [], [])
+    words, numbers, runs = _vocabulary(*texts)
+    found, missing_words, missing_numbers = result = Overlap([], [], [])
     for value, spelling in statement.numbers.items():
-        (result.found if value in numbers else result.missing_numbers).append(spelling)
+        (found if value in numbers else missing_numbers).append(spelling)
     for stem, spelling in statement.words.items():
-        is_lone_character = len(stem) == 1 and not stem.isascii()
-        is_found = stem in words or (is_lone_character and any(stem in text for text in texts))
-        (result.found if is_found else result.missing_words).append(spelling)
+        if stem in words or stem.isascii():
+            is_found = stem in words
+        else:
+            is_found = stem in runs if len(stem) > 1 else f" {stem} " in runs or stem in "".join(texts)
+        (found if is_found else missing_words).append(spelling)
     return result
 
 
 @lru_cache(maxsize=256)
-def _vocabulary(*texts: str) -> tuple[set[str], set[str]]:
-    known = list(map(terms_of, texts))
-    return {word for t in known for word in t.words}, {number for t in known for number in t.possible_numbers}
+def _vocabulary(*texts: str) -> tuple[set[str], set[str], str]:
+    """The texts' stems, their numbers, and their runs of Chinese between spaces, to look for a pair in."""
+    words: set[str] = set()
+    numbers: set[str] = set()
+    chinese = []
+    for terms, runs in map(terms_and_runs, texts):
+        words.update(terms.words)
+        numbers.update(terms.possible_numbers)
+        chinese += runs
+    return words, numbers, f" {' '.join(chinese)} "
+
+
+_is_chinese = lru_cache(maxsize=2**12)(is_mostly_chinese)
 
 
 def phrases(terms: Sequence[str], statement: str) -> list[str]:
     """The terms for display, with overlapping Chinese pairs put back together into words."""
     merged: list[str] = []
     for term in terms:
-        is_pair = len(term) == 2 and is_mostly_chinese(term)
-        if is_pair and merged and merged[-1][-1] == term[0] and merged[-1][-2:] + term[1] in statement:
+        is_linked = len(term) == 2 and merged and merged[-1][-1] == term[0]
+        if is_linked and merged[-1][-2:] + term[1] in statement and _is_chinese(term):
             merged[-1] += term[1]
         else:
             merged.append(term)
@@ -169,18 +181,15 @@ class LexicalChecker:
     def is_useful(self, question: str, context: str, answer: str) -> Finding:
         """Whether the context has much of what some sentence of the answer adds to the question."""
         reasons = self._reasons
-        asked = terms_of(question)
-        topic = overlap(asked, context)
-        added = [overlap(_beyond(terms_of(sentence), asked), context) for sentence in split_claims(answer)]
-        # An answer such as "Yes." adds no word, so the question's own words have to do.
-        candidates = [shared for shared in added if shared.size] or [topic]
+        candidates = [overlap(terms, context) for terms in _added(question, answer)]
         best = max(candidates, key=lambda shared: (shared.share, shared.size))
         if best.share < _ENOUGH_TO_HELP:
             missing = [*best.missing_numbers, *phrases(best.missing_words, answer)]
             return Finding(
                 False, reasons.join(reasons.say("useless"), reasons.listing("missing_words", missing))
             )
-        if len(best.found) < 4 and topic.size and topic.share < _ENOUGH_OF_QUESTION:
+        topic = overlap(terms_of(question), context) if len(best.found) < 4 else None
+        if topic and topic.size and topic.share < _ENOUGH_OF_QUESTION:
             missing = phrases(topic.missing_words, question)
             return Finding(
                 False, reasons.join(reasons.say("off_topic"), reasons.listing("missing_words", missing))
@@ -188,8 +197,17 @@ class LexicalChecker:
         return Finding(True, reasons.listing("useful", phrases(best.found, answer)))
 
 
+@lru_cache(maxsize=64)  # it is asked for each context
+def _added(question: str, answer: str) -> list[Terms]:
+    """What each sentence adds to the question. "Yes." adds no word, so the question's own have to do."""
+    asked = terms_of(question)
+    added = [_beyond(terms_of(sentence), asked) for sentence in split_claims(answer)]
+    return [terms for terms in added if terms.words or terms.numbers] or [asked]
+
+
 def _beyond(terms: Terms, asked: Terms) -> Terms:
-    return terms._replace(
-        words={stem: word for stem, word in terms.words.items() if stem not in asked.words},
-        numbers={value: number for value, number in terms.numbers.items() if value not in asked.numbers},
+    return Terms(
+        {stem: word for stem, word in terms.words.items() if stem not in asked.words},
+        {value: number for value, number in terms.numbers.items() if value not in asked.numbers},
+        terms.possible_numbers,
     )

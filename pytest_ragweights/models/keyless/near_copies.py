@@ -5,15 +5,22 @@ the same place. Anything less certain is left alone, because one of these fails 
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from heapq import nlargest
 from itertools import product
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from ...core.citation import Citation
-from ...metrics.language.sentences import HAN, is_mostly_chinese, plain_line, sentence_spans
+from ...metrics.language.sentences import (
+    HAN,
+    han_runs,
+    is_mostly_chinese,
+    other_words,
+    plain_line,
+    sentence_spans,
+)
 from .names import are_aliases, chinese_names, opens_with_name
 from .terms import around_numbers, stem_of
 
@@ -56,13 +63,16 @@ _ROUNDING = re.compile(
 _PIECES = sorted(
     {w for w in (*_UNIT_OF, *_FILLERS, *_NEGATIONS) if re.fullmatch(f"[{HAN}]{{2,}}", w)}, key=len
 )
-_TOKEN = re.compile(rf"{'|'.join(reversed(_PIECES))}|[{HAN}%$€£¥]|°[CF]\b|[^\W\d_{HAN}]+")
+_TOKEN = re.compile(
+    rf"(?=[{''.join(piece[0] for piece in _PIECES)}])(?:{'|'.join(reversed(_PIECES))})"
+    rf"|[{HAN}%$€£¥]|°[CF]\b|[^\W\d_{HAN}]+"
+)
+_ASCII_TOKEN = re.compile(r"[A-Za-z][A-Za-z]*+|[%$]")  # the same there, and four times as fast
 _CURRENCY_FIRST = re.compile(r"([$€£¥￥]) ?(\d[\d,.]*(?<![,.])(?: ?(?:thousand|million|billion))?)")
 _TIMES = re.compile(r"\b(?:(once)(?= (?:a|per|every|daily)\b)|twice)\b")
 _NO_NEGATION = re.compile(
     r"^(?:No|不是?|不可以|不能|不行)[,.!，。！]|\b(?:not only|why not|No\.)|为什么不|不但|不过"
 )
-_WORD_START = re.compile(rf"[{HAN}]|(?<![^\W\d_{HAN}])[^\W\d_{HAN}]{{1,4}}")
 _PARAGRAPH = re.compile(r"[^\n]++(?:\n[a-z][^\n]*+)*+")  # a line that starts in lower case was only wrapped
 _CLAUSE_END = re.compile(r"[;；，]|, (?:and|but|so|while|which) | (?:and|but) ")
 
@@ -96,6 +106,7 @@ class _Line(NamedTuple):
     tokens: tuple[Token, ...]
     keys: frozenset[str]
     order: str  # the keys, each between spaces
+    kinds: tuple[Kind, ...]
 
     def key(self, place: int) -> str:
         return self.tokens[place].key if 0 <= place < len(self.tokens) else ""
@@ -104,7 +115,7 @@ class _Line(NamedTuple):
         return self.key(place - 1), self.key(place + 1)
 
     def places(self, kind: Kind) -> list[int]:
-        return [place for place, token in enumerate(self.tokens) if token.kind == kind]
+        return [place for place, each in enumerate(self.kinds) if each == kind] if kind in self.kinds else []
 
     def has_run(self, *keys: str) -> bool:
         return f" {' '.join(keys)} " in self.order
@@ -114,15 +125,20 @@ def contradiction(claim: str, texts: Sequence[str]) -> Contradiction | None:
     """The sentence of the texts that the claim surely contradicts, if there is one."""
     if claim.endswith(("?", "？")):
         return None
-    sentences = [(n, *found) for n, text in enumerate(texts, 1) for found in _sentences(text)]
-    if any(claim == text for _, _, text, _ in sentences):
+    sentences = [found for number, text in enumerate(texts, 1) for found in _sentences(text, number)]
+    if claim in map(itemgetter(2), sentences):
         return None
     clauses = _CLAUSE_END.split(claim)
     for part in [claim, *clauses] if len(clauses) > 1 else [claim]:
         # Most sentences are far from the claim, and are never tokenised.
-        rough = _rough_words(part)
-        shares = [(len(rough & words) / max(len(rough), 1), n, at, text) for n, at, text, words in sentences]
-        near = [found for found in nlargest(3, shares, key=itemgetter(0)) if found[0] >= _ROUGHLY]
+        rough = _rough_words(part) - _FILLERS
+        size = max(len(rough), 1)
+        shares = [
+            (share, number, start, text)
+            for number, start, text, words in sentences
+            if (share := len(rough & words) / size) >= _ROUGHLY
+        ]
+        near = sorted(shares, key=itemgetter(0), reverse=True)[:3]
         if not near:
             continue
         said = _line(part)
@@ -178,19 +194,23 @@ def _swapped(said: _Line, line: _Line, mine: int, its: int) -> Difference:
 
 def _numbers(said: _Line, line: _Line) -> Iterator[tuple[int, int]]:
     """The places of two numbers that count the same thing."""
-    for mine in said.places("number"):
-        for its in line.places("number"):
-            (before, after), (its_before, its_after) = said.around(mine), line.around(its)
-            is_measured = bool({mine + 1} & {*said.places("unit")} or {its + 1} & {*line.places("unit")})
-            is_in_place = (
-                after == its_after if is_measured else before == its_before or "" != after == its_after
-            )
-            if not is_in_place or said.has_run(line.key(its), *filter(None, [its_after])):
-                continue
-            bounds = [key for key in (before, its_before) if _ROUNDING.fullmatch(key)]
-            is_rounded = bounds and _is_close(said.key(mine), line.key(its))
-            if said.key(mine) != line.key(its) and not is_rounded and (before == its_before or not bounds):
-                yield mine, its
+    if "number" not in said.kinds or "number" not in line.kinds:
+        return
+    numbers = (
+        [(at, *each.around(at), each.kinds[at + 1 : at + 2] == ("unit",)) for at in each.places("number")]
+        for each in (said, line)
+    )
+    for (mine, before, after, has_unit), (its, its_before, its_after, its_has_unit) in product(*numbers):
+        is_measured = has_unit or its_has_unit
+        is_in_place = after == its_after if is_measured else before == its_before or "" != after == its_after
+        if not is_in_place or said.key(mine) == line.key(its):
+            continue
+        if said.has_run(line.key(its), *filter(None, [its_after])):
+            continue
+        bounds = [key for key in (before, its_before) if _ROUNDING.fullmatch(key)]
+        is_rounded = bounds and _is_close(said.key(mine), line.key(its))
+        if not is_rounded and (before == its_before or not bounds):
+            yield mine, its
 
 
 def _is_close(first: str, second: str) -> bool:
@@ -204,10 +224,11 @@ def _units(said: _Line, line: _Line) -> Iterator[tuple[int, int]]:
     """The places of two units of one amount."""
     for mine in said.places("unit"):
         for its in line.places("unit"):
-            amount = said.key(mine - 1)
+            if not (amount := said.key(mine - 1)) or amount != line.key(its - 1):
+                continue
             is_other = {*said.key(mine).split("/")}.isdisjoint(line.key(its).split("/"))
             is_kept = line.has_run(amount, said.key(mine)) or said.has_run(amount, line.key(its))
-            if amount and amount == line.key(its - 1) and is_other and not is_kept:
+            if is_other and not is_kept:
                 yield mine, its
 
 
@@ -221,30 +242,35 @@ def _occurs(said: _Line, place: int, lines: Sequence[_Line]) -> bool:
 
 def _replaced_runs(said: _Line, line: _Line) -> Iterator[tuple[slice, slice]]:
     """Each short run that the claim may have replaced, where its rest copies a part of the sentence."""
-    mine, its = ([token.key for token in each.tokens] for each in (said, line))
-    lacking = [place for place, key in enumerate(mine) if key not in line.keys]
-    first, last = min(lacking, default=len(mine)), max(lacking, default=0)
-    if last - first >= _LONGEST_NAME or line.has_run(*mine):
+    mine, its = said.order.split(), line.order.split()
+    if len(said.keys - line.keys) > _LONGEST_NAME or line.has_run(*mine):
         return
+    # The run covers at least what lies between the longest start and the longest end that the sentence has.
+    first = bisect_left(range(1, len(mine)), True, key=lambda end: not line.has_run(*mine[:end]))
+    stop = bisect_left(range(len(mine)), True, key=lambda start: line.has_run(*mine[start:]))
+    if stop - first > _LONGEST_NAME:
+        return
+    heads_end = {
+        start: [at for at in range(start, len(its)) if its[at - start : at] == mine[:start]]
+        for start in range(max(0, stop - _LONGEST_NAME), first + 1)
+    }
     for size, its_size in _RUN_SIZES:
-        for start in range(max(0, last - size + 1), min(first, len(mine) - size) + 1):
-            head, tail = mine[:start], mine[start + size :]
-            if len(head) + len(tail) < 2:
-                continue
-            for at in range(start, len(its) - its_size + 1):
+        for start in range(max(0, stop - size), min(first, len(mine) - size) + 1):
+            tail = mine[start + size :]
+            for at in heads_end[start] if start + len(tail) >= 2 else ():
                 end = at + its_size
-                if its[at - start : at] == head and its[end : end + len(tail)] == tail:
+                if end <= len(its) and its[end : end + len(tail)] == tail:
                     yield slice(start, start + size), slice(at, end)
 
 
 def _is_said_elsewhere(said: _Line, line: _Line, lines: Sequence[_Line]) -> bool:
     """Whether another sentence, with the one before it, has all of the claim, and negates as it does."""
-    is_negated = bool(said.places("negation"))
+    is_negated = "negation" in said.kinds
     return any(
-        other != line
-        and said.keys <= other.keys | (before.keys if before != line else frozenset())
-        and len(said.keys & other.keys) >= len(said.keys) / 2
-        and bool(other.places("negation")) == is_negated
+        len(lacking := said.keys - other.keys) <= len(said.keys) / 2
+        and (not lacking or (lacking <= before.keys and before != line))
+        and other != line
+        and ("negation" in other.kinds) == is_negated
         for before, other in zip([line, *lines], lines, strict=False)
     )
 
@@ -293,42 +319,48 @@ def _negation(said: _Line, line: _Line, text: str) -> Difference | None:
 
 
 @lru_cache(maxsize=256)
-def _sentences(text: str) -> list[tuple[int, str, frozenset[str]]]:
-    """Each statement's start, text and rough words. A question, as in an FAQ, states nothing."""
-    found = [
-        (paragraph.start() + start, paragraph[0][start:end])
+def _sentences(text: str, number: int) -> list[tuple[int, int, str, set[str]]]:
+    """Each statement's passage, start, text and rough words. A question, as in an FAQ, states nothing."""
+    return [
+        (number, paragraph.start() + start, sentence, _rough_words(sentence))
         for paragraph in _PARAGRAPH.finditer(text)
         for start, end in sentence_spans(paragraph[0])
-        if end - start <= _LONGEST_SENTENCE
+        if end - start <= _LONGEST_SENTENCE and (sentence := paragraph[0][start:end])[-1] not in "?？"
     ]
-    return [(start, each, _rough_words(each)) for start, each in found if each[-1] not in "?？"]
 
 
-def _rough_words(text: str) -> frozenset[str]:
-    return frozenset(_WORD_START.findall(text.lower())) - _FILLERS
+def _rough_words(text: str) -> set[str]:
+    return {word[:4] for word in other_words(text.lower())}.union(*han_runs(text))
 
 
 @lru_cache(maxsize=1024)
 def _line(sentence: str) -> _Line:
-    sentence = _NO_NEGATION.sub(" ", plain_line(sentence))
-    sentence = _TIMES.sub(lambda match: "1 times" if match[1] else "2 times", sentence)
-    tokens: list[Token] = []
-    is_first = True
-    for before, spelling, value in around_numbers(_CURRENCY_FIRST.sub(r"\2\1", sentence)):
-        words = _TOKEN.findall(before)
-        for place, word in enumerate(words):
-            follows_number = place == 0 and bool(tokens) and tokens[-1].kind == "number"
-            if token := _token(word, follows_number, words[place + 1 :] if is_first else None):
-                tokens.append(token)
-            is_first = False
+    sentence = plain_line(sentence)
+    if "No" in sentence or "not" in sentence or "不" in sentence:
+        sentence = _NO_NEGATION.sub(" ", sentence)
+    if "once" in sentence or "twice" in sentence:
+        sentence = _TIMES.sub(lambda match: "1 times" if match[1] else "2 times", sentence)
+    tokens: list[Token | None] = []
+    for before, spelling, value in around_numbers(_CURRENCY_FIRST.sub(_amount_first, sentence)):
+        if words := (_ASCII_TOKEN if before.isascii() else _TOKEN).findall(before):
+            first, *words = words
+            tokens.append(_token(first, True) if tokens else _token(first, False, tuple(words[:1])))
+            tokens += map(_token, words)
         if spelling:
             tokens.append(Token(value, "number", spelling))
-            is_first = False
-    keys = [token.key for token in tokens]
-    return _Line(tuple(tokens), frozenset(keys), f" {' '.join(keys)} ")
+    kept = tuple(filter(None, tokens))
+    keys, kinds, _ = zip(*kept, strict=True) if kept else ((), (), ())
+    return _Line(kept, frozenset(keys), f" {' '.join(keys)} ", kinds)
 
 
-def _token(word: str, follows_number: bool, after_first: list[str] | None) -> Token | None:
+def _amount_first(price: re.Match[str]) -> str:
+    return price[2] + price[1]
+
+
+@lru_cache(maxsize=2**14)
+def _token(
+    word: str, follows_number: bool = False, after_first: tuple[str, ...] | None = None
+) -> Token | None:
     folded = word.casefold()
     unit = _UNIT_OF.get(folded) or (_UNIT_OF.get(folded.removesuffix("s")) if len(word) > 2 else None)
     if unit and (follows_number or len(word) > 2 or not word.isascii()):

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
+from operator import add
 from typing import NamedTuple
 
 from ...core.util.text import plain_forms
-from ...metrics.language.sentences import HAN
+from ...metrics.language.sentences import han_runs, other_words
 
 _FUNCTION_WORDS = """
     a about above according additionally after also although am an and any are as at based be because been
@@ -23,8 +24,6 @@ _IGNORED_CHINESE = re.compile(
     "根据(?:提供的)?(?:文档|资料|上下文)|总的来说|综上所述|总之|此外|另外|同时|首先|其次|最后|因此|所以|然而|但是"
     "|而且|并且|以及|例如|比如|如下|什么|多少|多久|哪些|哪里|如何|怎么|是否|[的了是吗呢]"
 )
-_HAN_RUN = re.compile(f"[{HAN}]+")
-_WORD = re.compile(rf"[^\W\d_{HAN}]+")
 _NEGATED = re.compile(r"\bcan(?:no|['’])t\b|\bwon['’]t\b|n['’]t\b", re.IGNORECASE)
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ions?|ings?|ie[sd]|e[sd]|ly|(?<!s)s)$")
 
@@ -59,6 +58,10 @@ _NUMBER = re.compile(
     r"(?:点[零一二三四五六七八九]++(?![十刻分]))?)",
     re.IGNORECASE,
 )
+# Trying that pattern at every character would take most of a run's time, so these find where it may match.
+_NUMERAL = re.compile(r"[-\d零〇一二两三四五六七八九十](?:(?<=\d)\d*+|)")
+_BEFORE_SPELLED = re.compile(f" (?:{_SPELLED}|{_SCALE})".encode())
+_LOWER_OR_SPACE = b"".join(b.lower() if b.isalpha() else b" " for b in (bytes([n]) for n in range(256)))
 _CHINESE_UNIT = re.compile(
     "[年月日天周岁个次元米倍人名位台件条张层度吨秒片粒袋瓶盒份克升%]|小时|分钟|公[里斤]|毫[米升克]|千[克米瓦]"
 )
@@ -68,10 +71,10 @@ _ONE_SPAN = re.compile(
     r"|(?<![这那每同上下前后新的某哪之])一(?:[年周天]|个?(?:月|小时)|分钟)",
     re.IGNORECASE,
 )
-_A_SPAN = re.compile(r"\ban? (?:year|month|week|day|hour|minute)\b", re.IGNORECASE)
+_A_SPAN = re.compile(r" (?:(?<=\ba )|(?<=\ban ))(?:year|month|week|day|hour|minute)\b", re.IGNORECASE)
 # Other ways to write the same number: .5, 9:00, 百分之二十.
-_BARE_DECIMAL = re.compile(r"(?<![^\s($€£¥])\.(?=\d)")
-_FULL_HOUR = re.compile(r"(?<=\d):00(?![\d:])")
+_BARE_DECIMAL = re.compile(r"\.(?=\d)(?<![^\s($€£¥]\.)")
+_FULL_HOUR = re.compile(r":00(?<=\d:00)(?![\d:])")
 _CHINESE_PERCENT = re.compile(r"百分之([零一二三四五六七八九十百点]++|\d++(?:\.\d++)?)")
 
 
@@ -86,53 +89,75 @@ class Terms(NamedTuple):
 
 @lru_cache(maxsize=256)
 def terms_of(text: str) -> Terms:
-    text = _one_spelling(text)
+    """Chinese has no spaces, and most of its words are two characters long, so each pair is a word here."""
+    terms, runs = terms_and_runs(text)
+    pairs = [pair for run in runs for pair in (map(add, run, run[1:]) if len(run) > 1 else run)]
+    return terms._replace(words=terms.words | dict(zip(pairs, pairs, strict=True))) if runs else terms
+
+
+@lru_cache(maxsize=256)
+def terms_and_runs(text: str) -> tuple[Terms, list[str]]:
+    """The text's terms without the Chinese pairs, and the runs of characters that they are cut from."""
+    text, end, rest = _one_spelling(text), 0, []
     numbers: dict[str, str] = {}
     possible = {"1"} if _A_SPAN.search(text) else set()
-
-    def take_number(match: re.Match[str]) -> str:
-        value = _value(match)
-        possible.add(value)
-        if not _is_quantity(match):
-            return match[0]
-        numbers.setdefault(value, match[0])
-        return " "
-
-    text = _NEGATED.sub(" not", _NUMBER.sub(take_number, text))
+    for match in _numbers(text):
+        possible.add(value := _value(match[0]))
+        if match["digits"] or _is_quantity(match):
+            numbers.setdefault(value, match[0])
+            rest.append(text[end : match.start()])
+            end = match.end()
+    text = _with_not(" ".join([*rest, text[end:]]))
     words: dict[str, str] = {}
-    for word in _WORD.findall(text):
-        folded = word.casefold()
-        if folded in _IMPLIED:
-            possible.add(str(_IMPLIED[folded]))
-        if folded not in _IGNORED_WORDS or (word.isupper() and len(word) > 1):
-            words.setdefault(stem_of(folded), word)
-    words.update((pair, pair) for pair in _pairs(text))
-    return Terms(words, numbers, frozenset(possible))
+    for word in dict.fromkeys(other_words(text)):
+        stem, implied = _meaning(word)
+        if stem and stem not in words:
+            words[stem] = word
+        if implied:
+            possible.add(implied)
+    runs = han_runs(text) and han_runs(_IGNORED_CHINESE.sub(" ", text))
+    return Terms(words, numbers, frozenset(possible)), runs
 
 
 def around_numbers(text: str) -> Iterator[tuple[str, str, str]]:
     """The text in order: what stands before each number, its spelling and its value. The last has neither."""
-    text, end = _NEGATED.sub(" not", _one_spelling(text)), 0
-    for match in _NUMBER.finditer(text):
+    text, end = _with_not(_one_spelling(text)), 0
+    for match in _numbers(text):
         if match["chinese"] and not _CHINESE_UNIT.match(text, match.end()):
             continue
-        yield text[end : match.start()], match[0], _value(match)
+        yield text[end : match.start()], match[0], _value(match[0])
         end = match.end()
     yield text[end:], "", ""
 
 
+def _numbers(text: str) -> Iterator[re.Match[str]]:
+    """What `_NUMBER.finditer` would give."""
+    lower = f" {text}".encode("ascii", "replace").translate(_LOWER_OR_SPACE).rstrip()  # a byte a character
+    starts = [found.start() for found in _NUMERAL.finditer(text)]
+    starts += [found.start() for found in _BEFORE_SPELLED.finditer(lower)]
+    end = 0
+    for start in sorted(starts):
+        if start >= end and (match := _NUMBER.match(text, start)):
+            end = match.end()
+            yield match
+
+
 def _one_spelling(text: str) -> str:
-    text = plain_forms(text).replace("−", "-")
-    return _CHINESE_PERCENT.sub(r"\1%", _FULL_HOUR.sub("", _BARE_DECIMAL.sub("0.", text)))
+    text = _FULL_HOUR.sub("", _BARE_DECIMAL.sub("0.", plain_forms(text).replace("−", "-")))
+    return _CHINESE_PERCENT.sub(r"\1%", text) if "百分之" in text else text
 
 
-def _pairs(text: str) -> Iterator[str]:
-    """Each pair of adjacent characters.
+def _with_not(text: str) -> str:
+    lower = text.lower()
+    return _NEGATED.sub(" not", text) if "n't" in lower or "n’t" in lower or "cannot" in lower else text
 
-    Chinese has no spaces, and most of its words are two characters long.
-    """
-    for run in _HAN_RUN.findall(_IGNORED_CHINESE.sub(" ", text)):
-        yield from (run[start : start + 2] for start in range(max(1, len(run) - 1)))
+
+@lru_cache(maxsize=2**14)
+def _meaning(word: str) -> tuple[str, str]:
+    """The word's stem, unless it is ignored, and any number that it may stand for."""
+    folded = word.casefold()
+    is_ignored = folded in _IGNORED_WORDS and not (word.isupper() and len(word) > 1)
+    return "" if is_ignored else stem_of(folded), str(_IMPLIED.get(folded, ""))
 
 
 @lru_cache(maxsize=2**14)
@@ -151,7 +176,10 @@ def _is_quantity(match: re.Match[str]) -> bool:
     return not match["chinese"] or bool(_CHINESE_UNIT.match(match.string, match.end()))
 
 
-def _value(match: re.Match[str]) -> str:
+@lru_cache(maxsize=2**12)
+def _value(spelling: str) -> str:
+    match = _NUMBER.fullmatch(spelling)
+    assert match
     if match["power"]:
         return f"{(Decimal(match['base']) ** int(match['power'])).normalize():f}"
     if match["english"]:
