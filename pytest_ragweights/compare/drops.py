@@ -44,17 +44,23 @@ class Series(NamedTuple):
     @classmethod
     def of(cls, rows: Sequence[tuple[Draws, float]], direction: int = 1, counts: bool = True) -> "Series":
         """From each sample's draws and its weight."""
-        before, after, weights = np.array([(fmean(old), fmean(new), weight) for (old, new), weight in rows]).T
-        has_redraws = any(len(old) + len(new) > 2 for (old, new), _ in rows)
-        draws = [both for both, _ in rows] if has_redraws else []
-        return cls(before, after, weights / weights.max(), direction, counts, draws)
+        draws, weights = [both for both, _ in rows], np.array([weight for _, weight in rows])
+        sides = [old for old, _ in draws], [new for _, new in draws]
+        counted = [np.fromiter(map(len, side), int) for side in sides]
+        before, after = (
+            np.fromiter(map(math.fsum, side), float) / n for side, n in zip(sides, counted, strict=True)
+        )
+        has_redraws = max(map(np.max, counted)) > 1
+        return cls(before, after, weights / weights.max(), direction, counts, draws if has_redraws else [])
 
     @classmethod
     def over(
         cls, rows: Iterable[tuple[Pair, Draws, float]], direction: int = 1, counts: bool = True
     ) -> "Series":
         """As `of`. An original and its variations fall together, so their mean is one sample."""
-        families = defaultdict(list)
+        rows, families = list(rows), defaultdict(list)
+        if not any(pair.new.variation_of for pair, _, _ in rows):
+            return cls.of([row[1:] for row in rows], direction, counts)
         for pair, draws, weight in rows:
             families[pair.new.variation_of or pair.sample_id].append((draws, weight))
         return cls.of([_as_one(members) for members in families.values()], direction, counts)
@@ -187,8 +193,9 @@ def _rates_met(pairs: Sequence[Pair], expected: Mapping[str, Collection[str]]) -
     """How often the app answered, and met each kind of expectation, where that differs between draws."""
     names: set[str] = set()
     for pair in pairs:
-        misses = [set(draw.misses) for draw in (*pair.old.every_draw, *pair.new.every_draw)]
-        names |= set.union(*misses) - set.intersection(*misses)
+        misses = {draw.misses for draw in (*pair.old.every_draw, *pair.new.every_draw)}
+        if len(misses) > 1:
+            names |= set.union(*map(set, misses)) - set.intersection(*map(set, misses))
     rates = {}
     for name in sorted({name.partition(":")[0] for name in names}):
         its = [p for p in pairs if name == NO_ANSWER or name in expected.get(p.sample_id, (name,))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple, Self
 
@@ -21,9 +21,6 @@ Draws = tuple[Sequence[float], Sequence[float]]  # one sample's, before and afte
 FEW_CHANGES = 3
 _MANY_VARIED = 10  # samples, which do not all stop varying by chance
 
-# Scores are shares of a few verdicts, so most draws repeat another's.
-_weighted_mean = lru_cache(maxsize=4096)(weighted_mean)
-
 
 class Weighing(NamedTuple):
     """The weights for both sides of a comparison. `metrics` names every metric to compare."""
@@ -38,16 +35,20 @@ class Weighing(NamedTuple):
         weights = {name: resolve_weight(side.metric_weights, name) for name in names}
         return cls(weights | dict.fromkeys(OWN_SCORES, 1.0), side.doc_weights, side.lower_is_better)
 
-    def score(self, scores: Mapping[str, float], names: Iterable[str] | None = None) -> float | None:
+    def score(self, scores: Mapping[str, float], names: Collection[str] | None = None) -> float | None:
         """One draw's weighted score, over `names` or every metric."""
-        parts = {
-            name: (1 - scores[name] if name in self.lower_is_better else scores[name], self.metrics[name])
-            for name in (self.metrics if names is None else names)
-            if name in scores
-        }
-        declined = parts.pop(REFUSAL_SCORE, None)
-        mean = _weighted_mean(tuple(parts.values()))
-        return declined[0] * (1.0 if mean is None else mean) if declined else mean
+        weights, inverted = self.metrics, self.lower_is_better
+        names = weights.keys() if names is None else names
+        mean = weighted_mean(
+            [
+                (1 - value if name in inverted else value, weights[name])
+                for name, value in scores.items()
+                if name in names and name != REFUSAL_SCORE
+            ]
+        )
+        if REFUSAL_SCORE in scores and REFUSAL_SCORE in names:
+            return scores[REFUSAL_SCORE] * (1.0 if mean is None else mean)
+        return mean
 
     def direction(self, name: str) -> int:
         return -1 if name in self.lower_is_better else 1
@@ -117,16 +118,9 @@ class Pairing:
             return None
         decisions = None if self.decisions is None else self.decisions.get(key, ())
         old = earlier_side(self.old[key], new.every_draw, decisions)
-        sides = old.every_draw, new.every_draw
-        # Only what both sides have: a low metric that lost its value would otherwise look like a rise.
-        had, has = map(_values, sides)
-        shared: dict[str, Draws] = {
-            n: (had[n], has[n]) for n in self.weighing.metrics if n in had and n in has
-        }
-        before, after = (
-            [score for draw in side if (score := self.weighing.score(draw.scores, shared)) is not None]
-            for side in sides
-        )
+        score, shared = self.weighing.score, _shared(old, new, self.weighing.metrics)
+        before = [value for draw in old.every_draw if (value := score(draw.scores, shared)) is not None]
+        after = [value for draw in new.every_draw if (value := score(draw.scores, shared)) is not None]
         if not (before and after):
             return None
         if new.doc_name not in self._doc_weights:
@@ -168,13 +162,18 @@ def has_noise(pairs: Iterable[Pair], weighing: Weighing) -> bool:
     )
 
 
-def _values(draws: Iterable[Draw]) -> dict[str, tuple[float, ...]]:
-    """By metric, the values of the draws that have one."""
-    values: dict[str, tuple[float, ...]] = {}
-    for draw in draws:
-        for name, value in draw.scores.items():
-            values[name] = (*values.get(name, ()), value)
-    return values
+def _shared(old: StoredSample, new: StoredSample, names: Iterable[str]) -> dict[str, Draws]:
+    """The values of the metrics that both sides have. A low one that went would look like a rise."""
+    if not (old.draws or new.draws):  # as in every offline suite, and four times as quick
+        then, now = old.scores, new.scores
+        return {name: ((then[name],), (now[name],)) for name in names if name in then and name in now}
+    earlier, later = ([draw.scores for draw in side.every_draw] for side in (old, new))
+    return {
+        name: (had, has)
+        for name in names
+        if (had := tuple([scores[name] for scores in earlier if name in scores]))
+        and (has := tuple([scores[name] for scores in later if name in scores]))
+    }
 
 
 def has_turned(old: StoredSample, new: StoredSample) -> bool:

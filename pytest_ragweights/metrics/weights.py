@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 from numbers import Real
+from operator import mul
 from typing import Any
 
 from ..core.errors import InputError
@@ -13,6 +14,8 @@ from .builtin import BUILTIN_METRICS, LOWER_IS_BETTER
 
 Weights = Mapping[str, float]
 Row = Mapping[str, Any]
+
+_HUGE = 1e100
 
 
 def resolve_weight(weights: Weights | None, key: object, default: float = 1.0) -> float:
@@ -83,13 +86,14 @@ def compute_overall_weighted_score_mean(
 
 
 def weighted_mean(values_and_weights: Iterable[tuple[float | None, float]]) -> float | None:
-    pairs = [(value, weight) for value, weight in values_and_weights if value is not None and weight > 0]
+    pairs = [pair for pair in values_and_weights if pair[0] is not None and pair[1] > 0]
     if not pairs:
         return None
-    # Scaling by a power of two is exact, and keeps huge weights from overflowing the sums.
-    _, exponent = math.frexp(max(weight for _, weight in pairs))
-    scaled = [(value, math.ldexp(weight, -exponent)) for value, weight in pairs]
-    return math.fsum(v * w for v, w in scaled) / math.fsum(w for _, w in scaled)
+    values, weights = zip(*pairs, strict=True)
+    if not 1 / _HUGE < (heaviest := max(weights)) < _HUGE:
+        # Scaling by a power of two is exact, and keeps the sums within what a float can hold.
+        weights = tuple(math.ldexp(weight, -math.frexp(heaviest)[1]) for weight in weights)
+    return math.fsum(map(mul, values, weights)) / math.fsum(weights)
 
 
 def score_value(raw: Any) -> float | None:
