@@ -1,8 +1,10 @@
 """Putting a run's scores in the form of a baseline, and telling whether two are alike."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from ..core.baseline import Baseline, StoredSample
+from ..core.draws import row_digest
 from ..core.errors import InputError, Message
 from ..core.results import DEFAULT_SOURCE, WEIGHTED_SCORE, Run, SampleResult, Setup, Threshold
 from ..core.samples import Sample
@@ -13,7 +15,6 @@ from ..metrics.builtin import BUILTIN_METRICS
 from ..metrics.overrules import decisions_on_row
 from ..metrics.statements import with_first_verdicts
 from ..metrics.thresholds import by_part
-from .identity import row_digest
 from .rules import touched_metrics, without_metrics
 
 _LONGEST_QUESTION = 120
@@ -120,18 +121,22 @@ def baseline_of_rows(setup: Setup, rows: Sequence[Sample]) -> Baseline:
 
 def stored_row(sample: Sample) -> StoredSample:
     """What identifies a row, with no answer or score."""
-    return StoredSample(
-        scores={},
-        doc_name=sample.doc_name,
-        variation_of=sample.variation_of,
-        question=clip(sample.question, _LONGEST_QUESTION),
-        digest="" if sample.problem else row_digest(sample),
-    )
+    return StoredSample(scores={}, digest=row_digest(sample), **_names(sample))
 
 
 def _stored(setup: Setup, result: SampleResult) -> StoredSample:
-    more = {"draws": () if result.error else result.draws, "groups": result.sample.groups(setup.groups)}
-    return stored_row(result.sample).model_copy(update=vars(result.as_draw()) | more)
+    return StoredSample(
+        digest=result.digests.row,
+        draws=() if result.error else result.draws,
+        groups=result.sample.groups(setup.groups) if setup.groups else (),
+        **_names(result.sample),
+        **result.draw_fields(),
+    )
+
+
+def _names(sample: Sample) -> dict[str, Any]:
+    question = clip(sample.question, _LONGEST_QUESTION)
+    return {"doc_name": sample.doc_name, "variation_of": sample.variation_of, "question": question}
 
 
 def _shared_metrics(before: Baseline, after: Baseline) -> list[str]:

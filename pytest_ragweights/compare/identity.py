@@ -1,25 +1,13 @@
 """Telling whether a row is still the one that the baseline scored. Spacing is no edit."""
 
-import hashlib
-import json
 import re
 from collections import defaultdict
 
 from ..core.baseline import Baseline, StoredSample
-from ..core.samples import Sample
-from ..core.util.text import normal_name
+from ..core.draws import unspaced
 
 _ID_FROM_QUESTION = re.compile(r"-[0-9a-f]{8}(-\d+)?$")
 _OPENING = 80  # characters of a question that every baseline has, whatever its spacing
-
-
-def row_digest(sample: Sample) -> str:
-    """A digest of what the sample asks and expects, without its spacing."""
-    if sample.digest:
-        return sample.digest
-    texts = [sample.question, sample.ground_truth, *(turn.content for turn in sample.history)]
-    parts = [*map(_unspaced, texts), sorted(sample.source_chunk_ids)]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 
 
 def is_edited(old: StoredSample, new: StoredSample) -> bool:
@@ -47,8 +35,4 @@ def aligned(before: Baseline, after: Baseline) -> Baseline:
 
 
 def _opening(sample: StoredSample) -> str:
-    return _unspaced(sample.question)[:_OPENING]
-
-
-def _unspaced(text: str) -> str:
-    return "".join(normal_name(text).split()).replace("\u200b", "").replace("\ufeff", "")
+    return unspaced(sample.question)[:_OPENING]

@@ -183,9 +183,7 @@ class SampleComparer:
         key = result.sample.sample_id
         if key in self._seen and self._seen[key].result is result:
             return self._seen[key]
-        new = StoredSample.model_construct(
-            **vars(result.as_draw()), draws=result.rechecks, doc_name=result.sample.doc_name
-        )
+        new = StoredSample(**result.draw_fields(), draws=result.rechecks, doc_name=result.sample.doc_name)
         if result.error or (pair := self._pairing.pair(key, new)) is None:
             return None
         before, after = pair.draws

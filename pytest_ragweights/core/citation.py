@@ -1,10 +1,10 @@
 """A sentence that the judge cited for a verdict."""
 
-from dataclasses import dataclass
+from .frozen import Packed, always_written
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Citation:
-    context: int | None = None  # from 1, in `Sample.context_texts`. None: the text that `against` names
+class Citation(Packed, frozen=True, kw_only=True):
+    # From 1, in `Sample.context_texts`. None: the text that `against` names.
+    context: int | None = always_written(None)
     start: int  # where the sentence stands in that text, in Unicode code points from 0
     text: str

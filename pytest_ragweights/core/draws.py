@@ -1,17 +1,18 @@
 """Draws of a sample, and what they showed against the baseline. A draw asks and judges a sample once."""
 
 import hashlib
-from dataclasses import dataclass
-from functools import lru_cache
+import json
 from operator import not_
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
-from .frozen import Frozen
-from .samples import Context
+from .frozen import Frozen, Packed
+from .overrules import reading_of
+from .samples import Context, Sample
 from .scenario import Share
 from .statements import WrongStatement
+from .util.text import normal_name
 
 # The name, among a sample's misses, of an empty answer.
 NO_ANSWER = "answer"
@@ -22,25 +23,45 @@ EXPECTATIONS_SCORE = "expectations met"
 OWN_SCORES = (REFUSAL_SCORE, EXPECTATIONS_SCORE)
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(Packed, frozen=True):
     """A retrieved passage without its text, which a committed file must not hold."""
 
-    digest: str
+    digest: str  # empty for a passage that has no text, only a name
     doc_name: str = ""
     chunk_id: str = ""
     is_tool: bool = False  # the result of the tool `doc_name`, which counts as a passage
 
-    @staticmethod
-    def of(context: Context, is_tool: bool = False) -> "Source":
-        return _source(context.text, context.doc_name, context.chunk_id, is_tool)
+    @classmethod
+    def of(cls, context: Context, is_tool: bool = False) -> Self:
+        content = " ".join(context.text.split()).encode(errors="replace")
+        digest = hashlib.sha256(content).hexdigest()[:12] if content else ""
+        return cls(digest, context.doc_name, context.chunk_id, is_tool)
 
 
-@lru_cache(maxsize=2**16)  # samples, draws and both sides of a comparison share their passages
-def _source(text: str, doc_name: str, chunk_id: str, is_tool: bool) -> Source:
-    """A passage that has no text, only a name, has no digest."""
-    content = " ".join(text.split()).encode(errors="replace")
-    return Source(hashlib.sha256(content).hexdigest()[:12] if content else "", doc_name, chunk_id, is_tool)
+class Digests(Packed, frozen=True):
+    """What tells a sample from another in a comparison."""
+
+    row: str  # as `StoredSample.digest`
+    reading: str  # these two as in a Draw
+    sources: tuple[Source, ...]
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        tools = (Source.of(result, is_tool=True) for result in sample.tool_results)
+        return cls(row_digest(sample), reading_of(sample), (*map(Source.of, sample.contexts), *tools))
+
+
+def row_digest(sample: Sample) -> str:
+    """A digest of what the sample asks and expects, without its spacing. An unusable row has none."""
+    if sample.problem or sample.digest:
+        return "" if sample.problem else sample.digest
+    texts = [sample.question, sample.ground_truth, *(turn.content for turn in sample.history)]
+    parts = [*map(unspaced, texts), sorted(sample.source_chunk_ids)]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
+
+
+def unspaced(text: str) -> str:
+    return "".join(normal_name(text).split()).replace("\u200b", "").replace("\ufeff", "")
 
 
 class Draw(Frozen):

@@ -3,12 +3,11 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
-from .frozen import Frozen
+from .frozen import Frozen, Packed, always_written
 from .samples import Sample
 from .util.text import normal_name
 
@@ -74,12 +73,12 @@ class ReviewDecision(Frozen):
 Decisions = dict[str, tuple[ReviewDecision, ...]]  # by sample id
 
 
-class Overrule(Frozen):
+class Overrule(Packed, frozen=True, kw_only=True):
     """Marks a metric's value as a reviewer's."""
 
     judge_value: float
     note: str  # for overruled claims, all their notes
-    was_refusal: bool = False  # the judge's value was the worst one, for an answer with no claim
+    was_refusal: bool = always_written(False)  # the judge gave the worst value, as the answer had no claim
 
 
 class OverruledScore(Frozen):
@@ -133,6 +132,5 @@ def _texts(sample: Sample, part: Part) -> list[str]:
     return [getattr(sample, part)]
 
 
-@lru_cache(maxsize=2**16)  # both sides of a comparison mostly have the same texts
 def _digest(*texts: str) -> str:
     return hashlib.sha256("\n".join(map(same_spacing, texts)).encode(errors="replace")).hexdigest()[:12]

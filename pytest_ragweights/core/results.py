@@ -2,10 +2,9 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from datetime import datetime
 from operator import not_
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -14,12 +13,12 @@ from .caveats import Caveat, CaveatKind
 from .citation import Citation
 from .comparison import TOLERANCE as TOLERANCE
 from .comparison import Comparison
-from .draws import EXPECTATIONS_SCORE, NO_ANSWER, REFUSAL_SCORE, Draw, SampleChange, Source
+from .draws import EXPECTATIONS_SCORE, NO_ANSWER, REFUSAL_SCORE, Digests, Draw, SampleChange
 from .expectations import ExpectationCount, ExpectationName, ExpectationResult
 from .findings import Finding
 from .findings import Outcome as Outcome
-from .frozen import Frozen
-from .overrules import Lapse, Overrule, OverruledScore, ReviewDecision, reading_of
+from .frozen import Frozen, Packed, always_written
+from .overrules import Lapse, Overrule, OverruledScore, ReviewDecision
 from .refusals import RefusalRates, RefusalResult
 from .samples import Sample
 from .scenario import FailOn, JudgeMethod, RegressionSettings
@@ -37,15 +36,28 @@ SHOULD_DECLINE = "should decline"  # as `MetricResult.missing`
 # known: it falls short, but is listed or did so in the baseline too. flaky: it does so in some draws only.
 SampleOutcome = Literal["passed", "failed", "known", "flaky", "error"]
 RunStatus = Literal["complete", "partial", "interrupted"]
+Cause = Literal[
+    "not_retrieved",
+    "dropped",
+    "ranked_low",
+    "not_used",
+    "unsupported",
+    "wrong_sentence",
+    "misled",
+    "outdated_truth",
+    "refusal",
+    "answered",
+    "unmet",
+    "changed_answer",
+    "unexplained",
+]
 
 
 def _is_none(value: object) -> bool:
     return value is None
 
 
-# A large run holds half a million of these, and a model takes ten times the memory.
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Verdict:
+class Verdict(Packed, frozen=True, kw_only=True):
     """The judge's word on one statement, or on one context's usefulness."""
 
     # answer, ground_truth: a statement from that text. context: was context number `context` useful?
@@ -56,29 +68,29 @@ class Verdict:
     statement: str
     supported: bool
     # Not just unsupported: the text says otherwise, in the first of `citations`. False where that is unknown.
-    contradicted: Annotated[bool, Field(exclude_if=not_)] = False
-    reason: str = ""
-    context: int | None = None  # from 1, in `Sample.context_texts`
-    repeat: int = 1  # which of `judge.repeats`
+    contradicted: bool = False
+    reason: str = always_written("")
+    context: int | None = always_written(None)  # from 1, in `Sample.context_texts`
+    repeat: int = always_written(1)  # which of `judge.repeats`
     # Under the compact method: the sentences that back it, or else any that contradict it or come nearest.
-    citations: Annotated[tuple[Citation, ...], Field(exclude_if=not_)] = ()
+    citations: tuple[Citation, ...] = ()
     # Why a reviewer overruled it. `supported` is then the reviewer's, and the judge said the opposite.
-    overrule_note: Annotated[str, Field(exclude_if=not_)] = ""
+    overrule_note: str = ""
 
 
-class MetricResult(Frozen):
+class MetricResult(Packed, frozen=True, kw_only=True):
     """How one metric of one sample ended."""
 
     outcome: Literal["judged", "worst", "not_applicable", "error"]
-    value: float | None = None
-    reason: str = ""
+    value: float | None = always_written(None)
+    reason: str = always_written("")
     # worst: answer, claims (a refusal) or contexts. not_applicable: the field that the row lacks,
     # or SHOULD_DECLINE.
-    missing: str = ""
-    verdicts: tuple[Verdict, ...] = ()
-    repeats: tuple[float, ...] = ()  # each judgement's value, where there were several
-    spread: float | None = None  # their standard deviation
-    overrule: Overrule | None = Field(None, exclude_if=not_)  # `value` is then a reviewer's
+    missing: str = always_written("")
+    verdicts: tuple[Verdict, ...] = always_written(())
+    repeats: tuple[float, ...] = always_written(())  # each judgement's value, where there were several
+    spread: float | None = always_written(None)  # their standard deviation
+    overrule: Overrule | None = None  # `value` is then a reviewer's
 
     @property
     def judge_value(self) -> float | None:
@@ -137,6 +149,14 @@ class Check(Frozen):
         return max(0.0, math.floor(100 * (self.baseline - self.noise + ROUNDING)) / 100)
 
 
+class Clue(Packed, frozen=True):
+    """A cause, with the statement and the context (from 1) that show it, where there is one."""
+
+    cause: Cause
+    statement: str = always_written("")
+    context: int | None = always_written(None)
+
+
 class SampleResult(Frozen):
     sample: Sample  # in online mode, with the app's answer and contexts
     metrics: dict[str, MetricResult]
@@ -159,6 +179,9 @@ class SampleResult(Frozen):
     change: SampleChange | None = None
     draws: tuple[Draw, ...] = ()  # further draws that every sample got, which enter a comparison's means
     rechecks: tuple[Draw, ...] = ()  # those made because this one was low, which stay out of them
+    # These two take longer to work out than all the rest takes to read.
+    digests: Digests = Field(default_factory=lambda known: Digests.of(known["sample"]))
+    clue: Clue | None = Field(None, exclude_if=not_)  # why it lost score, once a stored run has found that
 
     @property
     def misses(self) -> tuple[str, ...]:
@@ -166,8 +189,8 @@ class SampleResult(Frozen):
 
         Under `fail_on: regression`, one that the baseline also had is excused, and a new one is asked again.
         """
-        unmet = tuple(name for expectation in self.expectations for name in expectation.misses)
-        return (NO_ANSWER, *unmet) if self.empty_answer else unmet
+        unmet = [name for expectation in self.expectations for name in expectation.misses]
+        return (NO_ANSWER, *unmet) if self.empty_answer else tuple(unmet)
 
     @property
     def falls_short(self) -> bool:
@@ -197,36 +220,31 @@ class SampleResult(Frozen):
         return any(metric.overrule for metric in self.metrics.values())
 
     def as_draw(self) -> Draw:
-        scores = {
-            name: round(value, _DECIMALS) for name in self.metrics if (value := self.value(name)) is not None
-        }
+        return Draw(**self.draw_fields())
+
+    def draw_fields(self) -> dict[str, Any]:
+        """The fields of the Draw that this result is."""
+        scored = () if self.error else self.metrics.items()
+        scores = {name: round(m.value, _DECIMALS) for name, m in scored if m.value is not None}
+        judged = {name: round(m.overrule.judge_value, _DECIMALS) for name, m in scored if m.overrule}
         if self.scored_by != "metrics" and self.weighted_score is not None:
             own = REFUSAL_SCORE if self.scored_by == "refusal" else EXPECTATIONS_SCORE
             scores[own] = round(self.weighted_score, _DECIMALS)
-        judged = {
-            name: round(metric.overrule.judge_value, _DECIMALS)
-            for name, metric in self.metrics.items()
-            if metric.overrule and name in scores
+        fields: dict[str, Any] = {
+            "scores": scores,
+            "misses": self.misses,
+            "wrong": self.wrong and [s.stored() for s in self.wrong_statements if s.fault != "against_truth"],
+            "unstated": self._unstated_facts(),
+            "judge_scores": judged,
+            "reading": self.digests.reading,
+            "answer": self.sample.answer,
+            "sources": self.digests.sources,
         }
-        wrong = tuple(found.stored() for found in self.wrong_statements if found.fault != "against_truth")
-        steps = self.sample.steps
-        counts = Counter(sorted(f"{step.kind}:{step.name}" for step in steps or ()))
-        tokens = (self.app_usage and self.app_usage.tokens) or sum(step.tokens or 0 for step in steps or ())
-        return Draw(
-            steps=None if steps is None else dict(counts),
-            tokens=None if steps is None else tokens or None,
-            scores=scores,
-            misses=self.misses,
-            wrong=None if self.wrong is None else wrong,
-            unstated=self._unstated_facts(),
-            judge_scores=judged,
-            reading=reading_of(self.sample),
-            answer=self.sample.answer,
-            sources=(
-                *map(Source.of, self.sample.contexts),
-                *(Source.of(result, is_tool=True) for result in self.sample.tool_results),
-            ),
-        )
+        if (steps := self.sample.steps) is not None:
+            tokens = (self.app_usage and self.app_usage.tokens) or sum(step.tokens or 0 for step in steps)
+            fields["steps"] = dict(Counter(sorted(f"{step.kind}:{step.name}" for step in steps)))
+            fields["tokens"] = tokens or None
+        return fields
 
     def _unstated_facts(self) -> tuple[str, ...] | None:
         checked = self.metrics.get("factual_correctness")

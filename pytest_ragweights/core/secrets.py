@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus, unquote
 from weakref import WeakSet
 
+import msgspec
+from msgspec import Struct, structs
 from pydantic import BaseModel
 
 from .samples import Sample
@@ -179,12 +181,22 @@ class Secrets:
             kept = ("sample_id", "doc_name") if isinstance(value, Sample) else ("sample",)
             changes = self._changes((name, item) for name, item in vars(value).items() if name not in kept)
             return value.model_copy(update=changes) if changes else value
+        if isinstance(value, Struct):
+            if self._is_plainly_clean(msgspec.json.encode(value).decode()):
+                return value
+            changes = self._changes(structs.asdict(value).items())
+            return structs.replace(value, **changes) if changes else value
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             changes = self._changes(
                 (part.name, getattr(value, part.name)) for part in dataclasses.fields(value)
             )
             return dataclasses.replace(value, **changes) if changes else value
         return value
+
+    def _is_plainly_clean(self, written: str) -> bool:
+        """Whether `hide` would change no text in this JSON, which is quicker to tell than to try each."""
+        has_url = "://" in written or ("?" in written and "=" in written)
+        return not (has_url or "\\" in written or self._places(written))
 
     def _changes(self, fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         return {name: hidden for name, item in fields if item and (hidden := self._walk(item)) is not item}

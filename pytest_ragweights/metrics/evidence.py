@@ -2,38 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ..core.results import TOLERANCE, SampleResult, Verdict
+from ..core.results import Cause as Cause
+from ..core.results import Clue as Clue
 from .language.overlap import source_passages
 from .language.refusals import is_refusal
 
-Cause = Literal[
-    "not_retrieved",
-    "dropped",
-    "ranked_low",
-    "not_used",
-    "unsupported",
-    "wrong_sentence",
-    "misled",
-    "outdated_truth",
-    "refusal",
-    "answered",
-    "unmet",
-    "changed_answer",
-    "unexplained",
-]
-
 # With this much of the ground truth missing from the contexts, a bad answer is the retriever's doing.
 _STARVED = 0.5
-
-
-class Clue(NamedTuple):
-    """A cause, with the statement and the context (from 1) that show it, where there is one."""
-
-    cause: Cause
-    statement: str = ""
-    context: int | None = None
 
 
 class _Fault(NamedTuple):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import JudgeError
 from ..core.results import SHOULD_DECLINE, TOLERANCE, MetricResult, Verdict
 from ..core.samples import Sample
+from ..core.util.text import whole_characters
 
 if TYPE_CHECKING:
     from .metric import Metric
@@ -43,6 +44,8 @@ def needed_value(sample: Sample, need: str) -> Any:
 
 
 def has(sample: Sample, need: str) -> bool:
+    if need == "contexts":
+        return any(context.text.strip() for context in sample.contexts)
     value = needed_value(sample, need)
     return bool(value.strip() if isinstance(value, str) else value)
 
@@ -80,7 +83,7 @@ def judged(metric: "Metric", raw: object, reason: str = "", verdicts: Iterable[V
     value = max(0.0, (float(raw) - low) / (high - low))
     # RAGAS's perfect context_precision is 0.9999999999.
     value = 1.0 if value > 1 - TOLERANCE else value
-    return MetricResult(outcome="judged", value=value, reason=reason, verdicts=tuple(verdicts))
+    return MetricResult(outcome="judged", value=value, reason=_storable(reason), verdicts=tuple(verdicts))
 
 
 def judged_by_cosine(metric: "Metric", cosine: float, verdicts: Iterable[Verdict] = ()) -> MetricResult:
@@ -96,11 +99,16 @@ def scored(metric: "Metric", returned: object) -> MetricResult:
                 'the metric gave None; return a number, or (None, "why") where it does not apply.'
             )
         case (None, str(reason)):
-            return MetricResult(outcome="not_applicable", reason=reason)
+            return MetricResult(outcome="not_applicable", reason=_storable(reason))
         case (value, str(reason)):
             return judged(metric, value, reason)
     return judged(metric, returned)
 
 
 def failed(reason: str) -> MetricResult:
-    return MetricResult(outcome="error", reason=reason)
+    return MetricResult(outcome="error", reason=_storable(reason))
+
+
+def _storable(reason: str) -> str:
+    """A user's function may give a subclass of str, or half a character, which no file can hold."""
+    return whole_characters(str(reason))

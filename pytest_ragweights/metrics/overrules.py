@@ -5,9 +5,10 @@ Both sides of a comparison get them, so that they make neither a gain nor a regr
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from statistics import fmean, median
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from ..core.baseline import StoredSample
 from ..core.comparison import TOLERANCE, OverruledPair
@@ -59,8 +60,7 @@ def judges_own(result: MetricResult) -> MetricResult:
         for v in result.verdicts
     )
     refusal = {"outcome": "worst", "missing": "claims"} if result.overrule.was_refusal else {}
-    own = {"value": result.overrule.judge_value, "verdicts": verdicts, "overrule": None}
-    return result.model_copy(update=own | refusal)
+    return replace(result, value=result.overrule.judge_value, verdicts=verdicts, overrule=None, **refusal)
 
 
 def claims_of(name: str, result: MetricResult) -> dict[ClaimKey, list[Verdict]]:
@@ -153,9 +153,7 @@ def _overruled(name: str, own: MetricResult, overrules: Sequence[ReviewDecision]
         return own
     if whole := next((d for d in overrules if not d.claim), None):
         mark = Overrule(judge_value=own.value, note=whole.note, was_refusal=own.outcome == "worst")
-        return own.model_copy(
-            update={"outcome": "judged", "missing": "", "value": whole.score, "overrule": mark}
-        )
+        return replace(own, outcome="judged", missing="", value=whole.score, overrule=mark)
     claims = claims_of(name, own)
     by_claim = {claim_key(d): d for d in overrules if claim_key(d) in claims}
 
@@ -170,9 +168,7 @@ def _overruled(name: str, own: MetricResult, overrules: Sequence[ReviewDecision]
     if not notes:  # the judge has come to agree
         return own
     mark = Overrule(judge_value=own.value, note="; ".join(notes))
-    return own.model_copy(
-        update={"value": _from_verdicts(name, verdicts), "verdicts": verdicts, "overrule": mark}
-    )
+    return replace(own, value=_from_verdicts(name, verdicts), verdicts=verdicts, overrule=mark)
 
 
 def _from_verdicts(name: str, verdicts: Sequence[Verdict]) -> float | None:

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple, Protocol, get_args
+
+from msgspec.structs import replace
 
 from ..core.citation import Citation
 from ..core.draws import Draw, Source
@@ -81,7 +82,7 @@ async def find_wrong(
             statement, "contradicted", look, sample, look.sentence.context if look.sentence else None
         )
 
-    result = faithfulness.model_copy(update={"verdicts": tuple(map(marked, faithfulness.verdicts))})
+    result = replace(faithfulness, verdicts=tuple(map(marked, faithfulness.verdicts)))
     return result, tuple(shown(statement, look) for statement, look in upheld.items())
 
 
@@ -229,7 +230,7 @@ def _doubted_by_truth(result: SampleResult, earlier: Sequence[Draw]) -> list[Ver
     """The claims that the ground truth does not back, if the passages are not the baseline's."""
     checked = result.metrics.get("factual_correctness")
     doubted = [v for v in (checked.verdicts if checked else ()) if v.subject == "answer" and not v.supported]
-    now = _digests(result.sample) if doubted else set()
+    now = {source.digest for source in result.digests.sources} - {""}
     return [] if any(now == {s.digest for s in draw.sources or ()} - {""} for draw in earlier) else doubted
 
 

@@ -1,19 +1,21 @@
 """One scenario's judge: it runs each metric, unless the cache has the finished result."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cache, cached_property, partial
 from importlib.metadata import version
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
+from msgspec.structs import replace
 from pydantic import BaseModel
 
 from ..core.results import MetricResult, PromptUse
 from ..core.samples import Sample
 from ..core.util.awaiting import together
+from ..metrics.facts import Fact
 from ..metrics.judge import Requests
 from ..metrics.metric import Metric
 from ..metrics.outcomes import LATENCY, settled_without_judge
@@ -38,6 +40,8 @@ M = TypeVar("M", bound=BaseModel)
 
 # Raise it when the same inputs would get another request, score or evidence.
 JUDGING_VERSION = 2
+
+_RESULTS = msgspec.json.Decoder(MetricResult)
 
 
 class ScenarioJudge:
@@ -71,19 +75,19 @@ class ScenarioJudge:
             return await self._judge(metric, sample, order)
 
         async def judge() -> bytes:
-            return (await self._judge(metric, sample, order)).model_dump_json(exclude_defaults=True).encode()
+            return msgspec.json.encode(await self._judge(metric, sample, order))
 
         key = self.result_key(metric, sample)
-        return MetricResult.model_validate_json(await self._engine.memo.get(key, self.meter, judge))
+        return _RESULTS.decode(await self._engine.memo.get(key, self.meter, judge))
 
     async def stored_results(self, metrics: Sequence[Metric], sample: Sample) -> dict[str, MetricResult]:
         """By name, what `score` would find in the cache. One read for all costs less than a task for each."""
-        keys = {m.name: self.result_key(m, sample) for m in metrics if m.is_judged and m.version is not None}
+        keys = self._result_keys(metrics, sample)
         values, found = await self._engine.memo.stored(list(keys.values())), {}
         for (name, key), value in zip(keys.items(), values, strict=True):
             if value:
                 self.meter.count_hit(key)
-                found[name] = MetricResult.model_validate_json(value)
+                found[name] = _RESULTS.decode(value)
         return found
 
     async def ask(self, prompt: str, model: type[M], order: int) -> list[M]:
@@ -105,25 +109,22 @@ class ScenarioJudge:
     def is_reply_cached(self, prompt: str, model: type[BaseModel]) -> bool:
         return self._spec.has_llm and self._engine.cache.get(self._reply_key(prompt, model)) is not None
 
-    def planned_requests(self, metric: Metric, sample: Sample) -> Requests | None:
-        """The most that scoring the sample will ask for, or None if that is not known."""
-        requests = metric.planned_requests(sample)
-        if not (requests and self._compact and metric.facts):
-            return requests
-        llm, cache, chats = self._spec.llm, self._engine.cache, []
-        for fact in metric.facts:
-            first, later = planned_requests(self._compact.wording, self._verifies_both(sample), fact, sample)
-            chats += later
-            for question, model in first:
-                last = self._spec.repeats
-                if not (llm and cache.get(question.cache_key(llm.identity, model, last))):
-                    chats.append(question)
-        return requests._replace(chats=chats)
+    def planned_requests(self, metrics: Sequence[Metric], sample: Sample) -> dict[str, Requests | None]:
+        """By the name of each metric that is not cached, the most that it will ask for, if that is known."""
+        keys = self._result_keys(metrics, sample)
+        found = self._engine.cache.get_all(list(keys.values()))
+        planned, by_fact = {}, cache(partial(self._compact_requests, sample))
+        for metric in (m for m in metrics if keys.get(m.name) not in found):
+            planned[metric.name] = requests = metric.planned_requests(sample)
+            if requests and self._compact and metric.facts:
+                planned[metric.name] = requests._replace(chats=[c for f in metric.facts for c in by_fact(f)])
+        return planned
 
-    def is_cached(self, metric: Metric, sample: Sample) -> bool:
-        return (
-            metric.version is not None and self._engine.cache.get(self.result_key(metric, sample)) is not None
-        )
+    def _compact_requests(self, sample: Sample, fact: Fact) -> list[Hashable]:
+        assert self._compact
+        llm, last, get = self._spec.llm, self._spec.repeats, self._engine.cache.get
+        first, later = planned_requests(self._compact.wording, self._verifies_both(sample), fact, sample)
+        return later + [q for q, model in first if not (llm and get(q.cache_key(llm.identity, model, last)))]
 
     async def prompt_uses(self) -> list[PromptUse]:
         """Which prompts apply."""
@@ -173,6 +174,9 @@ class ScenarioJudge:
         asking = [m for m in self._metrics if m.facts and not settled_without_judge(m, sample)]
         facts = {fact for metric in asking for fact in metric.facts or ()}
         return {"answer_support", "truth_support"} <= facts and not sample.tool_results
+
+    def _result_keys(self, metrics: Sequence[Metric], sample: Sample) -> dict[str, str]:
+        return {m.name: self.result_key(m, sample) for m in metrics if m.is_judged and m.version is not None}
 
     def result_key(self, metric: Metric, sample: Sample) -> str:
         read: Any = [metric.read(sample, need) for need in metric.needs]
@@ -268,9 +272,7 @@ def _averaged(results: Sequence[MetricResult]) -> MetricResult:
         for verdict in result.verdicts
     )
     first = next((result for result in results if result.outcome == "judged"), results[0])
-    return first.model_copy(
-        update={"value": fmean(values), "verdicts": verdicts, "repeats": values, "spread": stdev(values)}
-    )
+    return replace(first, value=fmean(values), verdicts=verdicts, repeats=values, spread=stdev(values))
 
 
 @cache

@@ -175,7 +175,7 @@ class RagJudge:
         self._item.user_properties += [("weighted_score", result.weighted_score), *scores.items()]
         if enforce and result.outcome != "passed":
             pytest.fail(sample_failure(evaluation.draws.setup(), result), pytrace=False)
-        evidence = {name: metric.model_dump(mode="json") for name, metric in result.metrics.items()}
+        evidence = result.model_dump(mode="json", include={"metrics"})["metrics"]
         return Judgement(
             scores,
             result.weighted_score,

@@ -105,7 +105,7 @@ class Recorder:
                 continue
             folder = (self._config.rootpath / record.start.runs_folder / run.run_id).resolve()
             try:
-                write_run_folder(run, folder, record.start.snapshot)
+                run = write_run_folder(run, folder, record.start.snapshot)
                 stored = Event(kind="stored", key=key, folder=folder, status=run.status, verdict=run.verdict)
                 log_event(self._config, stored)
                 if not self._config.getoption("no_summary", False):

@@ -5,16 +5,16 @@ The texts in those names give the size of each prompt.
 """
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import product
 from statistics import fmean
-
-from pydantic import BaseModel
 
 from ..core.prices import CURRENCY, rough_tokens
 from ..core.samples import Context, Sample
 from ..metrics.builtin.base import BuiltinMetric
+from ..metrics.judge import Requests
 from ..metrics.language.reasoning import without_reasoning
 from ..metrics.metric import Metric
 from ..metrics.outcomes import settled_without_judge
@@ -74,7 +74,7 @@ def estimate_requests(plans: Sequence[Plan], also: Sequence[str] = ()) -> list[E
 
     A request that several need counts for the first. `also` has further prompts for the chat model.
     """
-    counted: set[Hashable] = set()
+    counted: set[int] = set()
     return [_estimate(plan, counted, also) for plan in plans]
 
 
@@ -86,46 +86,47 @@ def with_other_method(plan: Plan) -> Plan | None:
     return replace(plan, judge=replace(plan.judge, method="ragas" if is_compact else "compact"))
 
 
-def _estimate(plan: Plan, counted: set[Hashable], also: Sequence[str]) -> Estimate:
+def _estimate(plan: Plan, counted: set[int], also: Sequence[str]) -> Estimate:
     spec = plan.judge
     llm, embedder = _recipient(spec.llm, "chat", spec.language), _recipient(spec.embedder, "embedding")
-    metrics = [metric for metric in plan.metrics if metric.is_judged]
-    scores: list[tuple[Metric, Sample]] = []
-    questions: list[tuple[str, type[BaseModel]]] = []
-    for sample in _samples(plan):
-        questions += planned_questions(plan, sample)
-        refusal = refusal_by_rules(plan, sample, plan.expectations.of(sample))
-        claims, should_decline = as_claims(sample, refusal), bool(refusal and refusal.should_decline)
-        read = [(m, claims if isinstance(m, BuiltinMetric) else sample) for m in metrics]
-        scores += [pair for pair in read if not settled_without_judge(*pair, should_decline)]
-    engine = _engine(plan)
-    with closing(engine.cache):
-        judge = ScenarioJudge(engine, spec, metrics)
-        to_judge = [(m, s, judge.planned_requests(m, s)) for m, s in scores if not judge.is_cached(m, s)]
-        prompts = [prompt for prompt, model in questions if not judge.is_reply_cached(prompt, model)]
-    # Each with its tokens: read and written.
-    chats: dict[Hashable, tuple[float, float]] = {
-        (llm, n, prompt): (_tokens(prompt), _SHORT_REPLY)
-        for prompt in (*prompts, *also)
-        for n in range(spec.repeats)
-        if llm
-    }
-    texts: dict[Hashable, tuple[float, float]] = {}
+    metrics = {metric.name: metric for metric in plan.metrics if metric.is_judged}
+    # The tokens, read and written, by each request's hash. The requests themselves would fill the memory.
+    chats: dict[int, tuple[float, float]] = {}
+    texts: dict[int, tuple[float, float]] = {}
     uncounted: dict[str, None] = {}
-    for metric, sample, requests in to_judge:
+
+    def count_chats(requests: Iterable[Hashable], written: float, instructions: int = 0) -> None:
+        for request, repeat in product(requests, range(spec.repeats)) if llm else ():
+            key, is_whole = hash((llm, repeat, request)), isinstance(request, Question)
+            read, longest = chats.get(key) or (_tokens(request) + (0 if is_whole else instructions), 0)
+            chats[key] = read, max(written, longest)
+
+    def count(metric: Metric, sample: Sample, requests: Requests | None) -> None:
         if requests is None:
             if (llm and "llm" in metric.uses) or (embedder and "embeddings" in metric.uses):
                 uncounted[metric.name] = None
-            continue
-        text = getattr(sample, _CLAIMS_OF.get(metric.name, ""), "")
-        written = _SHORT_REPLY + _REPLY_TO_TEXT[spec.method] * _tokens(text)
-        for repeat in range(spec.repeats):
-            for request in requests.chats if llm else ():
-                size, longest = chats.get((llm, repeat, request)) or (_prompt_tokens(request, spec.method), 0)
-                chats[llm, repeat, request] = size, max(written, longest)
-            if embedder:
-                texts.update(((embedder, text), (_tokens(text), 0)) for text in requests.texts)
-                texts.update(((embedder, llm, repeat, t), (_SHORT_REPLY, 0)) for t in requests.written_texts)
+            return
+        claims = _tokens(getattr(sample, _CLAIMS_OF.get(metric.name, ""), ""))
+        written = _SHORT_REPLY + _REPLY_TO_TEXT[spec.method] * claims
+        count_chats(requests.chats, written, _INSTRUCTIONS[spec.method])
+        if embedder:
+            texts.update((hash((embedder, text)), (_tokens(text), 0)) for text in requests.texts)
+            later = product(requests.written_texts, range(spec.repeats))
+            texts.update((hash((embedder, llm, text)), (_SHORT_REPLY, 0)) for text in later)
+
+    scores = to_judge = 0
+    engine = _engine(plan)
+    with closing(engine.cache):
+        judge = ScenarioJudge(engine, spec, list(metrics.values()))
+        for row in _samples(plan):
+            questions = planned_questions(plan, row)
+            count_chats((q for q, model in questions if not judge.is_reply_cached(q, model)), _SHORT_REPLY)
+            for sample, unsettled in _unsettled(plan, row, metrics.values()):
+                planned = judge.planned_requests(unsettled, sample)
+                scores, to_judge = scores + len(unsettled), to_judge + len(planned)
+                for name, requests in planned.items():
+                    count(metrics[name], sample, requests)
+    count_chats(also, _SHORT_REPLY)
     chats, texts = ({key: size for key, size in new.items() if key not in counted} for new in (chats, texts))
     counted.update(chats, texts)
     bills = [
@@ -138,8 +139,8 @@ def _estimate(plan: Plan, counted: set[Hashable], also: Sequence[str]) -> Estima
         chat_requests=len(chats),
         embedding_texts=len(texts),
         embedding_requests=math.ceil(len(texts) / BATCH_SIZE),
-        scores_to_judge=len(to_judge),
-        scores_cached=len(scores) - len(to_judge),
+        scores_to_judge=to_judge,
+        scores_cached=scores - to_judge,
         uncounted_metrics=list(uncounted),
         input_tokens=round(sum(read for read, _ in (*chats.values(), *texts.values()))),
         output_tokens=round(sum(written for _, written in chats.values())),
@@ -155,8 +156,13 @@ def _cost(model: Model | None, sizes: Sequence[tuple[float, float]]) -> float | 
     return None if each is None else each * len(sizes)
 
 
-def _prompt_tokens(request: Hashable, method: str) -> float:
-    return _tokens(request) + (0 if isinstance(request, Question) else _INSTRUCTIONS[method])
+def _unsettled(plan: Plan, row: Sample, metrics: Collection[Metric]) -> Iterator[tuple[Sample, list[Metric]]]:
+    """The row as the built-in metrics read it, and as the others do, each with those that need a judge."""
+    refusal = refusal_by_rules(plan, row, plan.expectations.of(row))
+    should_decline = bool(refusal and refusal.should_decline)
+    for sample, is_builtin in ((as_claims(row, refusal), True), (row, False)):
+        own = (metric for metric in metrics if isinstance(metric, BuiltinMetric) == is_builtin)
+        yield sample, [metric for metric in own if not settled_without_judge(metric, sample, should_decline)]
 
 
 def _tokens(part: Hashable) -> float:

@@ -15,7 +15,6 @@ from ..core.user_code import call
 from ..metrics.builtin.base import BuiltinMetric
 from ..metrics.judge import Judge
 from ..metrics.metric import Metric
-from ..metrics.outcomes import settled_without_judge
 from ..models.scenario_judge import ScenarioJudge
 
 T = TypeVar("T")
@@ -28,8 +27,6 @@ async def measure(
     metric: Metric, sample: Sample, judge: ScenarioJudge, order: int, timeout: float
 ) -> MetricResult:
     """The metric's result. `timeout` limits a user's function."""
-    if settled := settled_without_judge(metric, sample):
-        return settled
     if metric.score and not isinstance(metric, BuiltinMetric):
         # A user's function may block or hang, and the loop is timing other samples' requests.
         isolated = partial(_call_with_judge if metric.uses else _call, metric.score, timeout)

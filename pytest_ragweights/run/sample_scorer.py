@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ..apps import App, NoAnswerInTimeError
-from ..compare.identity import row_digest
-from ..core.draws import Draw
+from ..core.draws import Draw, row_digest
 from ..core.errors import AppError, JudgeError, JudgeStoppedError, RagweightsError
 from ..core.expectations import JUDGED_EXPECTATIONS
 from ..core.refusals import RefusalResult

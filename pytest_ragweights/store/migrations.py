@@ -6,7 +6,9 @@ Formats 1 and 2 were scored by the rules with the same number.
 
 import json
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypedDict
+
+import msgspec
 
 from ..compare.findings import run_findings
 from ..core.baseline import BASELINE_FORMAT
@@ -15,6 +17,12 @@ from ..core.findings import Finding, decide
 from ..core.results import RUN_FORMAT, Run, SampleResult
 
 Json = dict[str, Any]
+
+# msgspec reads the fields that are packed, which are most of a line, and leaves the others to the model.
+_FIELDS = dict.fromkeys(SampleResult.model_fields, Any) | {
+    name: SampleResult.model_fields[name].annotation for name in ("metrics", "digests", "clue")
+}
+_RESULTS = msgspec.json.Decoder(TypedDict("Line", _FIELDS, total=False))  # type: ignore[operator]
 
 
 def migrated_baseline(data: Json) -> Json:
@@ -38,7 +46,7 @@ def migrated_head(head: Json) -> Json:
 def read_result(text: str | bytes, found: int) -> SampleResult:
     """A line of evidence.jsonl, from a run of the format `found`."""
     if found == RUN_FORMAT:
-        return SampleResult.model_validate_json(text)
+        return SampleResult.model_validate(_RESULTS.decode(text))
     return SampleResult.model_validate(_migrated_result(json.loads(text)))
 
 

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from msgspec import DecodeError
 from pydantic import ValidationError
 
 from ..core.errors import InputError, Message
@@ -53,7 +54,7 @@ def read_run(path: Path, *, with_samples: bool = True) -> Run:
         raise InputError(
             f"cannot be read: {error.strerror}.", file=file, remedy="Give a run's folder."
         ) from None
-    except (ValidationError, json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+    except (ValidationError, DecodeError, json.JSONDecodeError, UnicodeDecodeError, RecursionError):
         raise InputError(
             Message("is damaged, or is not a run's file."), file=file, remedy="Run the scenario again."
         ) from None

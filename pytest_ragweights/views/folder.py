@@ -3,6 +3,7 @@
 from itertools import chain
 from pathlib import Path
 
+from ..compare.advisor.diagnosis import with_clues
 from ..core.results import Run
 from ..core.util.files import write_atomically
 from ..project.overrules_file import overrules_path, write_decisions
@@ -16,14 +17,16 @@ from .text.summary import render_summary
 SNAPSHOT_FILE = "scenario.snapshot.yaml"
 
 
-def write_run_folder(run: Run, folder: Path, snapshot: str) -> None:
-    """Write all of a run's files except summary.md."""
+def write_run_folder(run: Run, folder: Path, snapshot: str) -> Run:
+    """Write all of a run's files except summary.md, and return the run as it is stored."""
+    run = with_clues(run)
     write_atomically(folder / "scores.csv", score_lines(run))
     _write_snapshot(run, folder / SNAPSHOT_FILE, snapshot)
     write_atomically(folder / REPORT_FILE, report_parts(run))
     if run.optimization_advisor:
         write_atomically(folder / "advice.md", render_advice(run))
     store_run(run, folder)
+    return run
 
 
 def write_summary(run: Run, folder: Path) -> None:

@@ -1,9 +1,8 @@
 """report.html's rankings, its drawer, and what an opened sample shows."""
 
 # ruff: noqa: F811 - the fixtures are imported
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 from support import scripted
 from support.browser import chromium, overflows, page  # noqa: F401
 from support.evidence import faithfulness, judged, make_run, row, verdicts

@@ -68,7 +68,7 @@ def find_cause(
     known = [cause for cause, loss in totals.items() if cause != "unexplained" and loss >= least]
     clue = clues[max(known, key=totals.__getitem__)] if known else _without_metrics(result)
     if clue.cause == "not_retrieved" and _was_dropped(result.sample, clue.statement):
-        return clue._replace(cause="dropped")
+        return Clue("dropped", clue.statement, clue.context)
     return clue
 
 
@@ -97,6 +97,8 @@ def _was_dropped(sample: Sample, missing: str) -> bool:
 
 def _outdated_truth(result: SampleResult) -> Clue | None:
     """A part of the ground truth that the passages contradict, where they back the answer."""
+    if result.clue:
+        return result.clue if result.clue.cause == "outdated_truth" else None
     sample, passages = result.sample, result.sample.context_texts
     verdicts = [verdict for metric in result.metrics.values() for verdict in metric.verdicts]
     support = [v for v in verdicts if (v.subject, v.against) == ("answer", "contexts")]

@@ -96,16 +96,32 @@ def sample_costs(
     return sorted((pair for pair in costs if pair[1] > TOLERANCE), key=lambda pair: -pair[1])
 
 
+def with_clues(run: Run) -> Run:
+    """The run with the cause of each sample's loss, so that whoever reads it later need not find that."""
+    off_topic = off_topic_limit(run.samples)
+
+    def explained(result: SampleResult) -> SampleResult:
+        if result.error or (result.weighted_score == 1 and not _has_failed(result)):
+            return result
+        return result.model_copy(update={"clue": result.clue or find_cause(result, run.metrics, off_topic)})
+
+    return run.model_copy(update={"samples": tuple(map(explained, run.samples))})
+
+
+def _has_failed(result: SampleResult) -> bool:
+    return result.falls_short or result.outcome == "failed"
+
+
 def diagnose(run: Run) -> Diagnosis:
     costs = {id(result): cost for result, cost in sample_costs(run, run.samples)}
     off_topic = off_topic_limit(run.samples)
     findings = []
     for result in run.samples:
         cost = costs.get(id(result), 0.0)
-        has_failed = result.falls_short or result.outcome == "failed"
+        has_failed = _has_failed(result)
         if result.weighted_score is None or not (cost or has_failed):
             continue
-        clue = find_cause(result, run.metrics, off_topic)
+        clue = result.clue or find_cause(result, run.metrics, off_topic)
         if clue.cause != "unexplained" or has_failed or result.weighted_score < _WEAK_SCORE:
             findings.append(Finding(result, clue, cost))
     findings.sort(key=lambda finding: -finding.cost)

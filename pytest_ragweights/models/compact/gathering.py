@@ -8,9 +8,10 @@ Which requests go depends on the sample and the scenario's metrics, and never on
 
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import get_args
 
+from msgspec.structs import replace
 from pydantic import BaseModel
 
 from ...core.results import Verdict

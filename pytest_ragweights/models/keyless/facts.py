@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
+
+from msgspec.structs import replace
 
 from ...core.errors import JudgeStoppedError
 from ...core.results import Verdict

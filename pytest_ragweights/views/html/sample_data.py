@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import to_builtins
+
 from ...compare.advisor.diagnosis import Finding
 from ...core.draws import OWN_SCORES, Draw, SampleChange
 from ...core.results import WEIGHTED_SCORE, MetricResult, Run, SampleResult, Verdict
@@ -70,7 +72,7 @@ def sample_data(run: Run, result: SampleResult, finding: Finding | None, texts: 
         "latency": result.latency,
         "values": [result.value(name) for name in (WEIGHTED_SCORE, *names)],
         "failedChecks": [check_phrase(check) for check in result.checks if check.outcome != "passed"],
-        "clue": finding and finding.clue._asdict(),
+        "clue": finding and to_builtins(finding.clue),
         "metrics": [_metric(result.metrics.get(name), texts) for name in names],
         **{key: value for key, value in occasional.items() if value},
     }

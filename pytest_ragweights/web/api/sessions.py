@@ -89,7 +89,7 @@ class Sessions:
             folder = self.folder(run)
             if session_id in self._store.unwritten() or not (folder / EVIDENCE_FILE).exists():
                 try:
-                    write_run_folder(run, folder, _without_idle_metrics(stored.head.snapshot, run))
+                    run = write_run_folder(run, folder, _without_idle_metrics(stored.head.snapshot, run))
                     write_summary(run, folder)
                 except OSError as error:
                     raise RagweightsError(f"{shown(folder)}: cannot be written: {error.strerror}.") from None

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fastapi import APIRouter
+from msgspec import to_builtins
 from pydantic import BaseModel, StrictFloat
 
 from ...core.overrules import Lapse, ReviewDecision
@@ -159,8 +160,13 @@ def _sample(setup: Setup, result: SampleResult) -> Json:
             for key, verdicts in claims_of(name, judges_own(metric)).items()
         ]
         metrics.append(
-            metric.model_dump(mode="json", include={"outcome", "value", "reason", "missing"})
-            | {"name": name, "overrule": metric.overrule, "decision": made.get(None), "claims": claims}
+            {key: getattr(metric, key) for key in ("outcome", "value", "reason", "missing")}
+            | {
+                "name": name,
+                "overrule": to_builtins(metric.overrule),
+                "decision": made.get(None),
+                "claims": claims,
+            }
             | {"can_overrule": name in reviewable, "lowerIsBetter": name in setup.lower_is_better}
         )
     return sample.model_dump(
