@@ -61,7 +61,7 @@ def activate(config: pytest.Config) -> None:
     from .recorder import Recorder
     from .safe_reports import guard_background_output, guard_reports
     from .settings import check_baseline_flags, run_options
-    from .xdist.scheduling import Scheduling
+    from .xdist.spreading import Scheduling, Spreading
 
     run_options(config)  # bad settings are a usage error, before any worker starts
     config.pluginmanager.register(Collection(config, selection), "ragweights-collection")
@@ -76,7 +76,6 @@ def activate(config: pytest.Config) -> None:
     elif may_spread(config):
         from .session import rag_session
         from .xdist.channel import WorkerChannel
-        from .xdist.spreading import Spreading
 
         if isinstance(channel := rag_session(config).channel, WorkerChannel):
             config.pluginmanager.register(Spreading(channel), "ragweights-spreading")

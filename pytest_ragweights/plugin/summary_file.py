@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from ..core.errors import first_few
 from .flags import summary_name
 from .pytest_internals import early_options
 from .xdist.internals import is_worker
@@ -130,8 +131,7 @@ class SummaryFile:
             return ""
         if not names:
             return f"pytest exited with code {int(exit_code)}. See its output."
-        more = f" and {len(names) - _MOST_TESTS_NAMED:,} more" if len(names) > _MOST_TESTS_NAMED else ""
-        listed = ", ".join(names[:_MOST_TESTS_NAMED]) + more
+        listed = first_few(names, _MOST_TESTS_NAMED)
         return f"pytest exited with code {int(exit_code)}. These tests failed or crashed: {listed}."
 
     def _unwritable(self, error: OSError) -> str:

@@ -1,8 +1,15 @@
-"""Cutting a large scenario's items into parts, which xdist hands to its workers."""
+"""xdist's units of work: a whole scenario, or each part of a large one that is spread over the workers.
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+Workers that share a scenario must read it alike, as their scores join under one judge's name.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
+from importlib.metadata import version
+from typing import Any
 
 import pytest
 
@@ -17,14 +24,83 @@ from ...run.scheduler import Scheduler
 from ..items import SampleItem
 from ..nodes import ScenarioFile
 from ..session import rag_session
-from .channel import APP_POOL, WorkerChannel
-from .internals import worker_name
-from .scheduling import inputs_of
+from .channel import APP_POOL, Inputs, WorkerChannel, controller_for
+from .internals import grouping_scheduler, worker_name
 from .shared_draws import SharedDraws
+
+# A machine's environment can change these. URLs may differ, as each may have a model server of its own.
+_SETTINGS = ("judge_model", "embedding_model", "judge_language", "judge_method", "keyless_version")
+_PACKAGES = ("pytest-ragweights", "ragas")
+# A file outside the rootdir has an empty path in its node ids.
+_SCENARIO = re.compile(r"((?:(?!::).)*\.(?:ya?ml|yalm|ymal|yam|txt)|)::", re.IGNORECASE)
 
 MOST_SAMPLES_ON_ONE_WORKER = 500
 _SMALLEST_PART = 20  # items
 _MOST_PARTS = 100  # xdist's scheduler counts through them after every item
+
+
+class Scheduling:
+    """Runs on the controller."""
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
+        if config.getvalue("dist") in ("each", "loadfile"):
+            return None
+        parts = controller_for(config).part_of
+        return grouping_scheduler(config, log, lambda nodeid: parts.get(nodeid) or _scenario_of(nodeid))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, node: Any) -> None:
+        """Refuse workers that differ. xdist hands out no item before this, so nothing has been paid for."""
+        controller = controller_for(node.config)
+        with controller.lock:
+            for name, by_worker in controller.inputs.items():
+                if problem := _disagreement(name, by_worker):
+                    raise pytest.UsageError(problem)
+
+
+def _scenario_of(nodeid: str) -> str | None:
+    found = _SCENARIO.match(nodeid)
+    return found[1] if found else None
+
+
+def _inputs_of(plan: Plan) -> Inputs:
+    setup = plan.setup
+    decisions = (decision for of_sample in setup.decisions.values() for decision in of_sample)
+    return {
+        **{name: version(name) for name in _PACKAGES},
+        **{name: repr(getattr(setup, name)) for name in _SETTINGS},
+        "the scenario file": _digest(plan.scenario.path.read_bytes().splitlines()),
+        "the dataset": _digest(s.model_dump_json(exclude={"problem"}).encode() for s in plan.dataset.samples),
+        "the baseline": _digest([plan.baseline.model_dump_json().encode()] if plan.baseline else []),
+        "the overrules": _digest(decision.model_dump_json().encode() for decision in decisions),
+    }
+
+
+def _disagreement(scenario_file: str, by_worker: Mapping[str, Inputs]) -> str | None:
+    """Why these workers cannot share the scenario, if they cannot."""
+    (first, usual), *others = sorted(by_worker.items())
+    for worker, inputs in others:
+        found = [
+            f"{name} is {usual[name]} on {first} and {inputs[name]} on {worker}"
+            if name in (*_PACKAGES, *_SETTINGS)
+            else f"{first} and {worker} differ in {name}"
+            for name in usual
+            if name in inputs and inputs[name] != usual[name]
+        ]
+        if found:
+            return (
+                f"{scenario_file} is spread over xdist's workers, but {'; '.join(found)}. "
+                "Give every machine the same files, packages and RAGAS_ variables."
+            )
+    return None
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part + b"\n")
+    return digest.hexdigest()
 
 
 class Spreading:
@@ -46,7 +122,7 @@ class Spreading:
                 parts = [items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count)]
                 file.is_spread = True
                 self._channel.announce_parts([[item.nodeid for item in part] for part in parts])
-                name, inputs = file.plan.setup.scenario_file, inputs_of(file.plan, file.plan.baseline)
+                name, inputs = file.plan.setup.scenario_file, _inputs_of(file.plan)
                 self._channel.announce_inputs(name, worker_name(session.config), inputs)
                 samples = [[item.sample for item in part] for part in parts]
                 opener = partial(SpreadEvaluation, self._channel, samples)
