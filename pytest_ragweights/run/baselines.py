@@ -60,7 +60,7 @@ def foreseen_comparison(plan: Plan) -> Comparison | None:
     stored = stored.model_copy(update={"prompts": now.prompts})  # only a run knows its own
     if changes := changes_since(stored, now):
         is_too_old, stored = not can_be_rejudged(stored), with_judge_of(stored, now)
-        if lost := tuple(stored.samples) if is_too_old else beyond_recovery(stored, plan):
+        if lost := tuple(stored.samples) if is_too_old else beyond_recovery(stored, plan, changes):
             stored._rejudging = Rejudging(changes=changes, lost=lost, is_too_old=is_too_old)
     check_comparable(stored, plan.setup)
 

@@ -61,7 +61,8 @@ class Evaluation:
         self._decided: dict[str, SampleResult] = {}  # against a baseline, or as one
         self._emitted: dict[str, SampleResult] = {}
         self._passages = Passages(scheduler.engine.cache)
-        self._keeps_passages = plan.setup.baseline_use != "none" and any(m.is_judged for m in plan.metrics)
+        judge_reads_passages = "rubric" in plan.expected or any(m.is_judged for m in plan.metrics)
+        self._keeps_passages = plan.setup.baseline_use != "none" and judge_reads_passages
         self._judged_baseline: Baseline | None = None
         self._comparers: tuple[StatementGate, SampleComparer] | None = None
         self._comparison: Comparison | None = None

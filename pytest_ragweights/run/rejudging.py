@@ -15,6 +15,7 @@ from ..core.results import SampleResult, Setup
 from ..core.samples import Context, Sample
 from ..core.steps import Step
 from ..metrics.builtin import BUILTIN_METRICS
+from ..metrics.metric import Metric
 from ..models.cache import Cache
 from .plan import Plan
 
@@ -93,13 +94,10 @@ def judged_again(baseline: Baseline, plan: Plan, setup: Setup, passages: Passage
     """The baseline as today's judge scores it. A row that cannot be recovered keeps what needs no judge."""
     now = baseline_of_rows(setup, plan.dataset.samples)
     changes = changes_since(baseline, now)
-    metrics = [m for m in plan.metrics if m.is_judged or ("rules" in changes and m.name in BUILTIN_METRICS)]
-    names = {metric.name for metric in metrics} & {*baseline.metrics}
-    needs_passages = any(m.name not in BUILTIN_METRICS or "contexts" in m.needs for m in metrics)
+    names = {metric.name for metric in _to_score_again(plan, changes)} & {*baseline.metrics}
+    needs_passages = _needs_passages(plan, changes)
     lines, rows = dict(aligned(baseline, now).samples), {row.sample_id: row for row in plan.dataset.samples}
-    paired = [
-        k for k, line in lines.items() if line.scores and k in rows and not is_edited(line, now.samples[k])
-    ]
+    paired = _paired(lines, now)
     said = [
         (sample, number)
         for key in paired
@@ -135,11 +133,12 @@ def judged_again(baseline: Baseline, plan: Plan, setup: Setup, passages: Passage
     return today
 
 
-def beyond_recovery(baseline: Baseline, plan: Plan) -> tuple[str, ...]:
+def beyond_recovery(baseline: Baseline, plan: Plan, changes: Collection[str]) -> tuple[str, ...]:
     """The rows of an offline dataset whose earlier passages are neither in it nor in the cache."""
-    if plan.setup.mode == "online" or not any(m.is_judged and "contexts" in m.needs for m in plan.metrics):
+    if plan.setup.mode == "online" or not _needs_passages(plan, changes):
         return ()
     now = baseline_of_rows(plan.setup, plan.dataset.samples)
+    lines = aligned(baseline, now).samples
     at_hand = {
         Source.of(c).digest for row in plan.dataset.samples for c in (*row.contexts, *row.tool_results)
     }
@@ -148,12 +147,25 @@ def beyond_recovery(baseline: Baseline, plan: Plan) -> tuple[str, ...]:
         def is_lost(draw: Draw) -> bool:
             return Passages(cache).find([s for s in draw.sources or () if s.digest not in at_hand]) is None
 
-        return tuple(
-            key
-            for key, line in aligned(baseline, now).samples.items()
-            if line.scores and key in now.samples and not is_edited(line, now.samples[key])
-            if all(map(is_lost, line.every_draw))
-        )
+        return tuple(key for key in _paired(lines, now) if all(map(is_lost, lines[key].every_draw)))
+
+
+def _to_score_again(plan: Plan, changes: Collection[str]) -> list[Metric]:
+    return [m for m in plan.metrics if m.is_judged or ("rules" in changes and m.name in BUILTIN_METRICS)]
+
+
+def _needs_passages(plan: Plan, changes: Collection[str]) -> bool:
+    """A rubric or a user's metric may read them, whatever it says it needs."""
+    metrics = _to_score_again(plan, changes)
+    return "rubric" in plan.expected or any(
+        m.name not in BUILTIN_METRICS or "contexts" in m.needs for m in metrics
+    )
+
+
+def _paired(lines: Mapping[str, StoredSample], now: Baseline) -> list[str]:
+    """The rows that were scored, and that today's dataset has unedited."""
+    kept = ((key, line) for key, line in lines.items() if line.scores and key in now.samples)
+    return [key for key, line in kept if not is_edited(line, now.samples[key])]
 
 
 def _as_said(row: Sample, draw: Draw, passages: Passages, needs_passages: bool) -> Sample | None:

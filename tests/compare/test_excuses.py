@@ -250,6 +250,17 @@ def test_check_foresees_passages_that_a_new_judge_cannot_find(project, judge, ha
     assert project.cli("check").code == project.run().ret == (not has_cache)
 
 
+def test_check_foresees_lost_passages_that_only_a_rubric_reads(project, judge):
+    judge.respond = lambda request: {"reason": "It is polite.", "is_met": True}
+    keys = {"metrics": [], "rubrics": {"polite": "The answer is polite."}}
+    project.scenario(rows=ROWS, **keys)
+    project.run("--rag-update-baseline")
+    shutil.rmtree(project.path / ".ragweights")
+    rechunked = [row | {"contexts": [f"{row['contexts'][0]} It is blue."]} for row in ROWS]
+    project.scenario(rows=rechunked, judge_model="another", **keys)
+    assert project.cli("check").code == project.run().ret == 1
+
+
 def test_check_foresees_an_old_baseline_of_another_judge(project, judge):
     project.scenario(rows=ROWS)
     project.run("--rag-update-baseline")

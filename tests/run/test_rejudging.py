@@ -7,6 +7,7 @@ import shutil
 import pytest
 from support.git import commit
 from support.judge import FakeJudge, error
+from support.project import good
 from support.shop import ACCEPT, MAIN, RENEW, app, asked, codes, lines_of, questions, shop
 
 METRICS = ["faithfulness", "context_recall", "mrr"]
@@ -149,3 +150,18 @@ def test_a_tools_result_is_recovered_like_a_passage(project, judge):
     project.scenario(rows=questions(1), **keys)
     project.run()
     assert project.last_run().comparison.rejudging.means == {"faithfulness": (1, 1)}
+
+
+def test_an_expected_rubric_is_judged_again_with_its_passages(project, judge):
+    def respond(request):
+        is_backed = "retrieved_passages" in request.prompt and "Penguins" not in request.prompt
+        return {"reason": "See the passages.", "is_met": is_backed}
+
+    judge.respond = respond
+    keys = {"metrics": [], "expect": {"rubric": "It says only what the passages say."}}
+    project.scenario(rows=[good(1), good(2)], fail_on="regression", **keys)
+    assert project.run(RENEW).ret == 0
+    rows = [good(1, answer="Penguins invented marmalade."), good(2)]
+    project.scenario(rows=rows, fail_on="regression", judge_model="another", **keys)
+    assert project.run().ret == 1
+    assert [result.outcome for result in project.last_run().samples] == ["failed", "passed"]
