@@ -1,9 +1,11 @@
 """Thresholds, budgets and the app's latency, tokens and money, as every view words them."""
 
 import json
+from collections.abc import Iterator
 
 from ..core.app_usage import AppFigures
-from ..core.results import TOLERANCE, Check
+from ..core.prices import CURRENCY
+from ..core.results import TOLERANCE, Check, Totals, Usage
 from ..core.util.text import plain_number
 from .words import MetricName, Phrase, Score, Words, short
 
@@ -85,8 +87,37 @@ def amount(name: str, value: float | None, figures: AppFigures | None) -> Words:
     if name.endswith("tokens"):
         return f"{value:,.0f}"
     if name == "cost":
-        return f"{plain_number(value, 3)} {figures.currency if figures else ''}".strip()
+        return money(value, figures.currency if figures else "")
     return Phrase("seconds", f"{value:.3f}" if value < 1 else f"{value:.2f}")
+
+
+def money(cost: float, currency: str) -> str:
+    return f"{plain_number(cost, 3)} {currency}".strip()
+
+
+def judge_cost(usage: Usage) -> str:
+    """Of the requests whose price is known."""
+    if usage.cost is None:
+        return ""
+    shown = f"{usage.cost:.4f}" if usage.cost >= 0.001 else plain_number(usage.cost, 2)
+    return f"{shown} {CURRENCY}" if usage.listed_requests else shown
+
+
+def tally_phrases(totals: Totals) -> Iterator[Phrase]:
+    """The two refusal rates, and how many expectations were met. A run may have neither."""
+    if rates := totals.refusals:
+        yield Phrase("wronglyAnswered", _rate(rates.answered, rates.should_decline))
+        yield Phrase("wronglyDeclined", _rate(rates.declined, rates.should_answer))
+    if counts := totals.expectations:
+        met, total = sum(c.met for c in counts.values()), sum(c.total for c in counts.values())
+        missed = [f"expect_{name} {c.total - c.met:,}" for name, c in counts.items() if c.met < c.total]
+        yield Phrase("expectationsMetOf", met, total, Phrase("unmetAmong", missed) if missed else "")
+
+
+def _rate(count: int, total: int) -> Phrase:
+    if not total:
+        return Phrase("noSuchRow")
+    return Phrase("labelAndCount", Phrase("someOf", count, total), f"{count / total:.1%}")
 
 
 def _share(name: str, figures: AppFigures) -> Words:

@@ -1,17 +1,69 @@
-"""What a ranking concludes and warns of, in no language and no layout."""
+"""What a ranking shows, concludes and warns of, in no language and no layout."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from ..core.ranking import Ranking, Variant, settings_text
+from ..core.results import WEIGHTED_SCORE, MetricInfo
 from ..core.util.text import clip, plain_number
-from .words import Line, Phrase, Score, Words, listed
+from .figures import money
+from .words import Line, MetricName, Phrase, Score, Words, listed
 
 _MOST_NAMED = 8
 
 
+class Column(NamedTuple):
+    """A figure of each variant."""
+
+    name: str  # for text, where a page has `title`
+    title: Words
+    cells: list[Words | Score]  # empty where a variant has none
+
+
+def columns(ranking: Ranking) -> list[Column]:
+    """The figures that some variant has."""
+
+    def column(name: str, title: Words, cell: Callable[[Variant], Words | Score]) -> Column:
+        return Column(name, title, [*map(cell, ranking.variants)])
+
+    def metric(info: MetricInfo) -> Column:
+        arrow = "" if info.higher_is_better else " ↓"
+        title = Phrase("{0}{1}", MetricName(info.name), arrow)
+        return column(info.name + arrow, title, lambda variant: _score(variant.metrics.get(info.name)))
+
+    differs = any(v.paired_score not in (None, v.weighted_score) for v in ranking.variants)
+    every = [
+        column(WEIGHTED_SCORE, MetricName(WEIGHTED_SCORE), lambda v: _score(v.weighted_score)),
+        column("paired_score", Phrase("pairedScore"), lambda v: _score(v.paired_score) if differs else ""),
+        column("vs best", Phrase("fromBest"), lambda v: _score(v.difference, is_change=True)),
+        column("interval", Phrase("interval"), _interval),
+        *map(metric, ranking.metrics),
+        column(
+            "unmet expectations",
+            Phrase("unmetColumn"),
+            lambda v: "" if v.unmet_expectations is None else f"{v.unmet_expectations:,}",
+        ),
+        column("latency", Phrase("medianLatency"), lambda v: duration(v.latency_p50)),
+        column("cost", Phrase("costColumn"), _cost_of),
+    ]
+    return [column for column in every if any(column.cells)]
+
+
+def remarks_on(ranking: Ranking, place: int) -> dict[str, list[Phrase]]:
+    """What a page, which has the room, says under one variant's cells. By the column's name."""
+    variant = ranking.variants[place]
+    overruled = Phrase("overruledIn", variant.overruled, Score(variant.judge_weighted_score))
+    lapsed = Phrase("lapsedCount", variant.lapsed_overrules)
+    return {
+        WEIGHTED_SCORE: [overruled] * bool(variant.overruled) + [lapsed] * bool(variant.lapsed_overrules),
+        "latency": [Phrase("quickest")] * (place == ranking.quickest),
+        "cost": [Phrase("cheapest")] * (place == ranking.cheapest),
+    }
+
+
 def conclusion(ranking: Ranking) -> Line:
     """What to choose, or why nothing can be. `brief` and `details` say in two parts what `text` says."""
-    variants, best = ranking.variants, _name(ranking, 0)
+    variants, best = ranking.variants, variant_name(ranking, 0)
     tied = [f"#{place + 1}" for place, variant in enumerate(variants) if variant.standing == "tied"]
     if ranking.not_ranked:
         why = Phrase(ranking.not_ranked, clip("; ".join(ranking.judge_differences), 600))
@@ -29,15 +81,19 @@ def conclusion(ranking: Ranking) -> Line:
 
 def tie_breaks(ranking: Ranking) -> Iterator[Phrase]:
     if (place := ranking.quickest) is not None:
-        yield Phrase("quickestOf", _name(ranking, place), latency_of(ranking.variants[place]))
+        yield Phrase(
+            "quickestOf", variant_name(ranking, place), duration(ranking.variants[place].latency_p50)
+        )
     if (place := ranking.cheapest) is not None:
-        yield Phrase("cheapestOf", _name(ranking, place), cost_of(ranking.variants[place]))
+        yield Phrase("cheapestOf", variant_name(ranking, place), _cost_of(ranking.variants[place]))
 
 
 def warnings(ranking: Ranking) -> Iterator[Line]:
     for place, variant in enumerate(ranking.variants):
         if variant.standing == "failed":
-            yield Line("error", Phrase("variantFailed", _name(ranking, place), clip(variant.error, 600)))
+            yield Line(
+                "error", Phrase("variantFailed", variant_name(ranking, place), clip(variant.error, 600))
+            )
         if variant.overruled:
             own = Score(variant.judge_weighted_score)
             yield Line("warn", Phrase("variantOverruled", variant.overruled, place + 1, own))
@@ -62,20 +118,28 @@ def method(ranking: Ranking) -> Iterator[Phrase]:
         yield Phrase("rankingMethod", ranking.paired_samples, f"{100 * (1 - ranking.alpha):g}")
 
 
-def latency_of(variant: Variant) -> Words:
-    if (seconds := variant.latency_p50) is None:
+def duration(seconds: float | None) -> Words:
+    if seconds is None:
         return ""
     if seconds >= 1:
         return Phrase("seconds", f"{seconds:.2f}")
     return Phrase("milliseconds", plain_number(1000 * seconds, 3))
 
 
-def cost_of(variant: Variant) -> Words:
+def _score(value: float | None, *, is_change: bool = False) -> Score | str:
+    return "" if value is None else Score(value, is_change)
+
+
+def _interval(variant: Variant) -> str:
+    return f"[{variant.interval[0]:+z.3f}, {variant.interval[1]:+z.3f}]" if variant.interval else ""
+
+
+def _cost_of(variant: Variant) -> Words:
     if variant.cost is not None:
-        return clip(f"{plain_number(variant.cost, 3)} {variant.currency}", 40)
+        return clip(money(variant.cost, variant.currency), 40)
     return "" if variant.tokens is None else Phrase("someTokens", round(variant.tokens))
 
 
-def _name(ranking: Ranking, place: int) -> str:
+def variant_name(ranking: Ranking, place: int) -> str:
     variant = ranking.variants[place]
     return f"#{place + 1} ({clip(settings_text(variant.settings) or variant.run_id or '', 200)})"

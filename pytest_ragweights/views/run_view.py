@@ -73,7 +73,7 @@ class Card:
 
 @dataclass(frozen=True)
 class RunView:
-    """`headline` and `marks` need no samples, so a list of runs can show them."""
+    """`headline` and the marks need no samples, so a list of runs can show them."""
 
     run: Run
 
@@ -176,15 +176,25 @@ class RunView:
         yield from self.variations
         if flaky := sum(map(_is_flaky, run.samples)):
             yield Line("warn", Phrase("flakySamples", flaky), subset="flaky")
-        if run.overruled:
-            own = Phrase("judgeAlone", Score(run.judge_weighted_score))
-            yield Line(
-                "warn",
-                Phrase("dotted", Phrase("overruledCount", len(run.overruled)), own),
-                section="overrules",
-            )
-        if run.lapsed:
-            yield Line("warn", Phrase("lapsedCount", len(run.lapsed)), section="overrules")
+        yield from (Line("warn", mark, section="overrules") for mark in self.overrule_marks)
+
+    @property
+    def overrule_marks(self) -> list[Phrase]:
+        """What stands beside its weighted score."""
+        run = self.run
+        own = Phrase("judgeAlone", Score(run.judge_weighted_score))
+        marks = [Phrase("dotted", Phrase("overruledCount", len(run.overruled)), own)] * bool(run.overruled)
+        return marks + [Phrase("lapsedCount", len(run.lapsed))] * bool(run.lapsed)
+
+    @property
+    def asked_again(self) -> Words:
+        run, parts = self.run, []
+        if rechecks := [len(result.rechecks) for result in run.samples if result.rechecks]:
+            parts.append(Phrase("rechecked", len(rechecks), Phrase("someQuestions", sum(rechecks))))
+        if draws := [len(result.draws) for result in run.samples if result.draws]:
+            key = "redrawnToStore" if run.baseline_use == "stored" else "redrawn"
+            parts.append(Phrase(key, max(draws), Phrase("someQuestions", sum(draws))))
+        return Phrase("andThen", *parts) if len(parts) > 1 else next(iter(parts), "")
 
     @property
     def variations(self) -> Iterator[Line]:
@@ -316,6 +326,15 @@ class RunView:
             key: Subset(label, [i for i in ids if i in self._by_id]) for key, (label, ids) in found.items()
         }
         return {key: subset for key, subset in shown.items() if subset.ids}
+
+    def score_remarks(self, name: str) -> list[Phrase]:
+        run = self.run
+        remarks = [Phrase("lowerIsBetter")] * (name in run.lower_is_better)
+        if name in run.metric_spreads:
+            remarks.append(Phrase("spread", Score(run.metric_spreads[name])))
+        if rows := run.counts.not_applicable.get(name):
+            remarks.append(Phrase("notApplicableTo", rows))
+        return remarks
 
     def score_changes(self, name: str) -> Iterator[Line]:
         """For a score's card. A change says what it is of, unless that is the card's own mean."""

@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from ..core.errors import filled
 from ..core.util.text import clip
 
-Tone = Literal["passed", "warn", "failed", "error"]
+Tone = Literal["passed", "warn", "failed", "error", "flaky", "overruled"]
 
 ENGLISH = "en"
 LOCALES = Path(__file__).with_name("locales")

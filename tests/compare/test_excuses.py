@@ -37,7 +37,7 @@ def test_it_fails_on_a_draw_that_was_made_for_another_reason(project):
     result = run(project, [[0.2, "0.900001", 0.9], *FINE[1:]], **LEAK)
     assert result.ret == 1 and outcomes(project)[0] == "failed"
     result.stdout.fnmatch_lines(
-        ["new since the baseline, in 1 of 2 draws: expect_not_contains", "such an answer: 0.900001"]
+        ["new since the baseline, in 1 of 2 draws: expect_not_contains", "  such an answer: 0.900001"]
     )
 
 

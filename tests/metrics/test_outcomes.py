@@ -83,7 +83,7 @@ def test_a_metric_that_does_not_apply_is_left_out_and_counted(project, judge):
     project.scenario(rows=[good(1), good(2, ground_truth="")], metrics=["faithfulness", "context_recall"])
     result = project.run()
     result.assert_outcomes(passed=3)
-    result.stdout.fnmatch_lines(["*context_recall*n/a for 1"])
+    result.stdout.fnmatch_lines(["*context_recall*does not apply to 1 sample"])
     metric = results(project)["q2"].metrics["context_recall"]
     assert (metric.outcome, metric.value, metric.reason) == (
         "not_applicable",

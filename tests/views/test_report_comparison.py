@@ -240,7 +240,7 @@ def test_redraws_tell_a_fall_from_a_flaky_or_a_weak_sample(project, page):
     header = text_of(page, ".verdict")
     assert "sample q0 (0.90 → 0.10)" in header and "1 sample is flaky" in header
     assert "Failed 1 Known 2 Flaky 1" in header
-    assert "2 samples that had fallen" in text_of(page, "#details")
+    assert "2 samples in doubt" in text_of(page, "#details")
     assert "needs ≥ 0.7" in text_of(page, ".card")
     assert "Confirmed · 0.90 → 0.10" in text_of(page, ".falls .badge.failed")
     assert "Flaky · 0.90 → " in text_of(page, ".falls .badge.flaky")

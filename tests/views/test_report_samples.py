@@ -166,12 +166,12 @@ def test_a_scenario_of_expectations_alone(project, page):
     assert "Declined when it should answer 50.0% 1 of 2" in figures
     page.locator("#expectations button").first.click()
     assert listed_ids(page) == ["q2"] and not overflows(page)
-    assert "The answer lacks “receipt”" in open_sample(page, "q1")
+    assert 'The answer lacks "receipt"' in open_sample(page, "q1")
     assert "Declined, as it should" in open_sample(page, "q3")
     page.keyboard.press("Escape")
     in_chinese(page)
     assert "回答缺少 “receipt”" in open_sample(page, "q1")
-    assert "应拒答却作答" in open_sample(page, "q2") and text_of(page, "main")
+    assert "应用作答了" in open_sample(page, "q2") and text_of(page, "main")
 
 
 def test_why_an_expectation_is_unmet_is_said_in_chinese(project, page):

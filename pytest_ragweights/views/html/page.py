@@ -5,8 +5,10 @@ import hashlib
 from collections.abc import Iterator
 from html import escape
 from importlib.resources import files
+from itertools import islice
 
-from pydantic_core import to_json
+from msgspec import json
+from pydantic_core import to_jsonable_python
 
 from ...core.results import Run
 from ..run_view import RunView
@@ -16,6 +18,7 @@ from .report_data import report_data
 
 REPORT_FILE = "report.html"
 
+_ITEMS_AT_ONCE = 100
 _STYLES = ("theme.css", "parts.css", "report.css")
 # The console is made of these too.
 SHARED_SCRIPTS = ("parts.js", "comparison-parts.js")
@@ -87,7 +90,7 @@ def _page_parts(
 
 
 def _json_parts(data: object) -> Iterator[bytes]:
-    """`data` as JSON. Those of its values that are iterators are written item by item."""
+    """`data` as JSON. Those of its values that are iterators are written a few items at a time."""
     if isinstance(data, dict) and any(isinstance(value, Iterator) for value in data.values()):
         for index, (key, value) in enumerate(data.items()):
             yield (b"," if index else b"{") + _json(key) + b":"
@@ -95,7 +98,8 @@ def _json_parts(data: object) -> Iterator[bytes]:
         yield b"}"
     elif isinstance(data, Iterator):
         yield b"["
-        yield from ((b"," if index else b"") + _json(item) for index, item in enumerate(data))
+        for index, some in enumerate(iter(lambda: [*islice(data, _ITEMS_AT_ONCE)], [])):
+            yield (b"," if index else b"") + _json(some)[1:-1]
         yield b"]"
     else:
         yield _json(data)
@@ -103,7 +107,7 @@ def _json_parts(data: object) -> Iterator[bytes]:
 
 def _json(value: object) -> bytes:
     # With no "<" left, users' text can neither end the element nor open a comment in it.
-    return to_json(value, inf_nan_mode="null").replace(b"<", rb"\u003c")
+    return json.encode(value, enc_hook=to_jsonable_python).replace(b"<", rb"\u003c")
 
 
 def joined_scripts(names: tuple[str, ...]) -> str:

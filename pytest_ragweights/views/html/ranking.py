@@ -8,9 +8,19 @@ from ...compare.ranking import Ranked
 from ...core.ranking import short_names, value_text
 from ...core.results import Run, SampleResult
 from ...metrics.language.sentences import is_mostly_chinese
-from ..ranking_view import conclusion, cost_of, latency_of, method, tie_breaks, warnings
+from ..ranking_view import (
+    columns,
+    conclusion,
+    duration,
+    method,
+    remarks_on,
+    tie_breaks,
+    variant_name,
+    warnings,
+)
 from ..text.ranking import ranking_text
 from .page import offline_page
+from .sample_data import Texts
 
 MOST_SAMPLES = 1000
 
@@ -34,7 +44,7 @@ def render_ranking(ranked: Ranked, reports: Sequence[str | None]) -> str:
             for v, run in zip(ranking.variants, ranked.runs, strict=True)
         ]
     )
-    texts: dict[str, int] = {}  # variants share most answers and contexts
+    texts = Texts()  # variants share most answers and contexts
     samples = [_sample(results, texts) for results in rows[:MOST_SAMPLES]]
     data = {
         # A run's folder is a path of this machine, and the page gets passed around.
@@ -48,7 +58,11 @@ def render_ranking(ranked: Ranked, reports: Sequence[str | None]) -> str:
         "tie_breaks": [*tie_breaks(ranking)],
         "warnings": [*warnings(ranking)],
         "method": [*method(ranking)],
-        "spent": [{"latency": latency_of(v), "spent": cost_of(v)} for v in ranking.variants],
+        "columns": columns(ranking),
+        "variants": [
+            {"name": variant_name(ranking, place), "remarks": remarks_on(ranking, place)}
+            for place in range(len(ranking.variants))
+        ],
         "reports": reports,
         "samples": samples,
         "sample_count": len(rows),
@@ -74,10 +88,7 @@ def _rows(runs: Sequence[Run | None]) -> list[list[SampleResult | None]]:
     return sorted(rows.values(), key=order)
 
 
-def _sample(results: Sequence[SampleResult | None], texts: dict[str, int]) -> dict[str, Any]:
-    def stored(text: str) -> int:
-        return texts.setdefault(text, len(texts))
-
+def _sample(results: Sequence[SampleResult | None], texts: Texts) -> dict[str, Any]:
     def cell(result: SampleResult) -> dict[str, Any]:
         return {
             "score": result.weighted_score,
@@ -87,9 +98,9 @@ def _sample(results: Sequence[SampleResult | None], texts: dict[str, int]) -> di
             "overruled": [
                 [name, m.judge_value, m.overrule.note] for name, m in result.metrics.items() if m.overrule
             ],
-            "latency": result.latency,
-            "answer": stored(result.sample.answer),
-            "contexts": [[stored(c.doc_name), stored(c.text)] for c in result.sample.contexts],
+            "latency": duration(result.latency),
+            "answer": texts[result.sample.answer],
+            "contexts": [[texts[c.doc_name], texts[c.text]] for c in result.sample.contexts],
         }
 
     sample = next(result.sample for result in results if result)

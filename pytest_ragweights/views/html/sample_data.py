@@ -1,140 +1,113 @@
-"""One sample as the HTML report holds it."""
+"""An opened sample, packed for the report's script. A number that stands for words is a place in `Texts`."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-from msgspec import to_builtins
-
-from ...compare.advisor.diagnosis import Finding
-from ...core.draws import OWN_SCORES, Draw, SampleChange
-from ...core.results import WEIGHTED_SCORE, MetricResult, Run, SampleResult, Verdict
-from ...core.steps import Step, as_text
+from ...core.comparison import Fall
+from ...core.results import WEIGHTED_SCORE, SampleResult, Verdict
 from ...core.util.dotted_paths import cell_items
-from ...core.util.json_data import first_field
-from ...core.util.text import clip
-from ...metrics.weights import weighted_score
-from ..figures import check_phrase
-from ..statements import statement_line
+from ...metrics.evidence import Clue
+from ...metrics.expectations.columns import expectation_of
+from ..sample_view import MetricRow, SampleView, clue_phrases, kind_of
+from ..words import Phrase
 
 Data = dict[str, Any]
 
-_MOST_STEPS, _LONGEST_STEP = 100, 600  # the run's own files have them whole
+_MOST_STEPS = 100  # the run's own files have them all
 
 
-class Texts(dict[str, int]):
+class Texts(dict[Hashable, int]):
     """Numbers each distinct text: contexts, statements and reasons repeat across metrics and samples."""
 
-    def __missing__(self, text: str) -> int:
+    def __missing__(self, text: Hashable) -> int:
         self[text] = len(self)
         return self[text]
 
-    def in_the_end(self) -> Iterator[str]:
+    def in_the_end(self) -> Iterator[Any]:
         yield from self
 
 
-def sample_data(run: Run, result: SampleResult, finding: Finding | None, texts: Texts) -> Data:
-    sample, names = result.sample, run.metric_names
-    is_only_wrong = result.confirmed_statements and result.change and result.change.status == "held"
-    occasional = {
-        "history": [(turn.role, texts[turn.content]) for turn in sample.history],
-        "lists": [
-            (column, items)
-            for column, cell in sample.metadata.items()
-            if (items := cell_items(cell)) != [cell]
-        ],
+def sample_data(
+    view: SampleView, clue: Clue | None, falls: Mapping[str, Fall], texts: Texts, kinds: Texts
+) -> Data:
+    """`clue` is why it is weak, `falls` are its own by comparison, and `kinds` numbers `kind_of` verdicts."""
+    result, sample = view.result, view.sample
+    faults = (*view.statements(), *view.faults(), *view.shortfalls())
+    occasional: Data = {
+        "error": result.error,
+        "history": sample.history and [(turn.role, texts[turn.content]) for turn in sample.history],
         "reasoning": sample.reasoning,
-        "steps": [_step(step, texts) for step in (sample.steps or ())[:_MOST_STEPS]],
-        "moreSteps": max(len(sample.steps or ()) - _MOST_STEPS, 0),
-        "waited": result.waited,
-        "appUsage": result.app_usage,
-        "expectations": result.expectations,
-        "wrong": [statement_line(found) for found in result.wrong_statements if found.standing != "found"],
-        "refusal": result.refusal,
-        "scoredBy": result.scored_by != "metrics" and result.scored_by,
-        "change": result.change and not is_only_wrong and _change(result.change),
-        "draws": [_score(run, draw) for draw in result.draws],
+        "tags": [texts[tag] for tag in view.tags()],
+        "faults": faults and [(line.tone, line.text, *line.details) for line in faults],
+        "notices": [*view.notices()],
+        "expectations": [*view.expectations()],
+        "scoredBy": result.scored_by != "metrics" and Phrase(f"scoredBy_{result.scored_by}"),
     }
+    if sample.metadata:
+        occasional |= _metadata(result)
+    if clue:
+        occasional |= {"cause": clue.cause, "clue": clue_phrases(clue.cause, clue.statement, clue.context)}
+    if result.change or result.draws or falls:
+        occasional |= _against_baseline(view, falls, texts)
+    if sample.steps:
+        steps = [
+            (texts[s.name], [texts[f] for f in s.figures], *map(texts.__getitem__, s[2:]))
+            for s in view.steps(_MOST_STEPS)
+        ]
+        occasional |= {"steps": steps, "moreSteps": len(sample.steps) - len(steps)}
+    # As the judge numbered them. A passage with no text, known only by its source, has no number.
+    numbers = iter(range(1, len(sample.contexts) + 1))
     return {
         "id": sample.sample_id,
         "question": sample.question,
         "answer": sample.answer,
         "truth": sample.ground_truth,
         "document": sample.doc_name,
-        "metadata": list(sample.metadata.items()),
-        # As the judge numbered them. A passage with no text, known only by its source, has no number.
-        "contexts": [
-            (texts[c.text if c.text.strip() else ""], c.doc_name, c.chunk_id) for c in sample.contexts
-        ],
         "outcome": result.outcome,
-        "error": result.error,
-        "emptyAnswer": result.empty_answer,
-        "weight": result.sample_weight,
-        "latency": result.latency,
-        "values": [result.value(name) for name in (WEIGHTED_SCORE, *names)],
-        "failedChecks": [check_phrase(check) for check in result.checks if check.outcome != "passed"],
-        "clue": finding and to_builtins(finding.clue),
-        "metrics": [_metric(result.metrics.get(name), texts) for name in names],
+        "values": [result.value(name) for name in (WEIGHTED_SCORE, *view.setup.metric_names)],
+        "contexts": [
+            (next(numbers) if c.text.strip() else 0, texts[c.text], c.doc_name, c.chunk_id)
+            for c in sample.contexts
+        ],
+        "metrics": [_metric(row, texts, kinds) for row in view.metrics()],
         **{key: value for key, value in occasional.items() if value},
     }
 
 
-def _step(step: Step, texts: Texts) -> tuple[object, ...]:
-    """A search shows how many passages it gave, and their names."""
-    found = step.output if step.kind in ("retriever", "reranker") and isinstance(step.output, list) else None
-    names = (
-        first_field(item, "doc_name") or clip(as_text(first_field(item, "text") or item), 40)
-        for item in found or ()
-    )
-    result = step.output if found is None else ", ".join(map(str, names))
-    shown = (
-        texts[clip(as_text(part), _LONGEST_STEP)] for part in (step.name, step.input, result, step.error)
-    )
-    return step.kind, *shown, step.seconds, step.tokens, None if found is None else len(found)
+def _metadata(result: SampleResult) -> Data:
+    """Its columns as tags, but for its expectations. `lists` has what a filter reads, where that differs."""
+    cells, expected = result.sample.metadata, {expectation.name for expectation in result.expectations}
+    tags = {c: cell for c, cell in cells.items() if cell and not (expected and expectation_of(c) in expected)}
+    lists = [(c, items) for c, cell in cells.items() if (items := cell_items(cell)) != [tags.get(c, "")]]
+    return {"metadata": [*tags.items()], "lists": lists}
 
 
-def _change(change: SampleChange) -> Data:
+def _against_baseline(view: SampleView, falls: Mapping[str, Fall], texts: Texts) -> Data:
+    standing, draws = view.against_baseline(falls.get("baseline"))
     return {
-        "status": change.status,
-        "before": change.before,
-        "after": change.after,
-        "newMisses": list(dict.fromkeys(name.partition(":")[0] for name in change.new_misses)),
-        "newShortfalls": change.new_shortfalls,
-        "faultyAnswer": change.faulty_answer,
-        "answerBefore": change.answer_before,
+        "standing": standing and [texts[standing]],
+        "draws": [(texts[label], text) for label, text in draws],
+        "fallMark": view.fall_mark(),
+        "remark": view.remark,
+        # A fall shows its own cause. Another would be that of an older weakness.
+        "hidesCause": any(fall.cause for fall in falls.values()),
     }
 
 
-def _score(run: Run, draw: Draw) -> float | None:
-    own = [draw.scores[name] for name in OWN_SCORES if name in draw.scores]
-    by_metrics = {name: value for name, value in draw.scores.items() if name not in OWN_SCORES}
-    score = weighted_score(by_metrics, run.metric_weights, run.lower_is_better)
-    return own[0] * (1.0 if score is None else score) if own else score
+def _metric(row: MetricRow, texts: Texts, kinds: Texts) -> tuple[object, ...]:
+    verdicts = [
+        _with_evidence(v, texts, kinds)
+        if v.citations or v.overrule_note
+        else (kinds[kind_of(v)], texts[v.statement], texts[v.reason])
+        for v in row.result.verdicts
+    ]
+    remarks = [texts[r] for r in (row.rubric, *row.remarks) if r] if row.rubric or row.remarks else ()
+    # Faithfulness is what most readers come for.
+    is_open = not row.is_perfect or bool(row.result.overrule) or row.info.name == "faithfulness"
+    return texts[row.info.name], row.result.value, int(is_open), remarks, verdicts
 
 
-def _metric(metric: MetricResult | None, texts: Texts) -> Data | None:
-    if metric is None:
-        return None
-    return {
-        "outcome": metric.outcome,
-        "value": metric.value,
-        "reason": texts[metric.reason],
-        "missing": metric.missing,
-        "repeats": metric.repeats,
-        "verdicts": [_verdict(verdict, texts) for verdict in metric.verdicts],
-    }
-
-
-def _verdict(verdict: Verdict, texts: Texts) -> tuple[object, ...]:
-    """A verdict as a list, which ends early without a note or a citation. A large run has half a million."""
-    usual = (
-        texts[f"{verdict.subject}/{verdict.against}"],
-        texts[verdict.statement],
-        1 if verdict.supported else -verdict.contradicted,
-        texts[verdict.reason],
-        verdict.context or 0,
-        verdict.repeat,
-    )
-    if not (verdict.overrule_note or verdict.citations):
-        return usual
+def _with_evidence(verdict: Verdict, texts: Texts, kinds: Texts) -> tuple[object, ...]:
     citations = [(cited.context or 0, cited.start, texts[cited.text]) for cited in verdict.citations]
-    return *usual, texts[verdict.overrule_note], citations
+    usual = kinds[kind_of(verdict)], texts[verdict.statement], texts[verdict.reason]
+    return *usual, citations, texts[verdict.overrule_note]

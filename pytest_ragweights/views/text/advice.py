@@ -10,6 +10,7 @@ from ...core.results import Run
 from ...core.util.text import clip
 from ...metrics.evidence import Cause
 from ..run_view import RunView
+from ..sample_view import clue_phrases
 from ..words import has_words, language_of, say
 from .comparison import differing_parts
 from .markup import escape, markdown_table, number
@@ -189,14 +190,13 @@ class _Advice:
 
     def _example(self, finding: Finding) -> str:
         sample, clue, colon = finding.result.sample, finding.clue, self._colon
-        words = self._cause_words(clue.cause)
         label = self._say("example", _name(sample.sample_id), number(finding.result.weighted_score))
         lines = [f"- {label}{colon}{escape(clip(sample.question, 200))}"]
-        if clue.statement:
-            lines.append(f"{words.statement}{colon}{escape(clip(clue.statement, _LONGEST_TEXT))}")
-        if clue.context and has_words(f"cause_{clue.cause}_context"):
-            lines.append(say(f"cause_{clue.cause}_context", clue.context, language=self._language))
-        elif not clue.statement and sample.answer.strip():
+        lines += [
+            escape(say(p.key, *p.values, language=self._language))
+            for p in clue_phrases(clue.cause, clue.statement, clue.context)
+        ]
+        if len(lines) == 1 and sample.answer.strip():
             lines.append(f"{self._say('answer')}{colon}{escape(clip(sample.answer, 300))}")
         return "\n  - ".join(lines)
 

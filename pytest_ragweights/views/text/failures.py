@@ -4,69 +4,60 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from ...compare.advisor.diagnosis import sample_costs
-from ...core.citation import Citation
-from ...core.results import Check, MetricResult, SampleResult, Setup, Totals, Verdict
+from ...core.results import Check, SampleResult, Setup, Totals, Verdict
 from ...core.turns import Turn
 from ...core.util.text import clip, counted
 from ..figures import amount, budget_phrase, check_phrase
-from ..statements import statement_line
-from ..words import has_words, say
+from ..sample_view import MetricRow, SampleView, kind_of, origins, ruling_of
+from ..words import say
 from .markup import number, text_lines, text_table
-from .overrules import lapse_lines, overrule_remark
+from .overrules import lapse_lines
 from .phrases import judge_phrase, tally_lines
-from .redraws import change_lines
 
 _MOST_LISTED = 5
 _MOST_TURNS = 4
 _MOST_REJECTIONS = 10
 _MOST_QUOTED = 2
 _LONGEST_QUOTE = 400
-_TEXTS = {"ground_truth": "the ground truth", "answer": "the answer"}
+# The heading of the claims that the judge rejected, by their subject and what they were held to.
 _REJECTED = {
-    ("answer", "contexts"): "not supported by the contexts",
-    ("answer", "ground_truth"): "not supported by the ground truth",
+    ("answer", "contexts"): "{} by the contexts",
+    ("answer", "ground_truth"): "{} by the ground truth",
     ("ground_truth", "contexts"): "in the ground truth, but not in the contexts",
     ("ground_truth", "answer"): "in the ground truth, but not in the answer",
-    ("context", "ground_truth"): "not useful for the ground truth",
-    ("context", "answer"): "not useful for the answer",
-    ("question", "answer"): "evasive, as an answer to",
+    ("context", "ground_truth"): "{} for the ground truth",
+    ("context", "answer"): "{} for the answer",
+    ("question", "answer"): "{}, as an answer to",
 }
 
 
 def sample_failure(setup: Setup, result: SampleResult) -> str:
-    sample = result.sample
-    lines = ["the app gave no answer"] if result.empty_answer else []
-    lines += _unmet_lines(result)
-    lines += [str(check_phrase(check)) for check in result.checks if check.outcome != "passed"]
-    why = change_lines(setup, result)
-    lines = [*why, *lines] if result.change and result.change.status == "fell" else [*lines, *why]
-    shown = [found for found in result.wrong_statements if found.standing in ("confirmed", "new")]
-    shown.sort(key=lambda found: found.standing != "confirmed")
-    lines = [*text_lines(map(statement_line, shown[:_MOST_LISTED])), *lines, *lapse_lines(setup, result)]
+    view, sample = SampleView(setup, result), result.sample
+    lines = text_lines([*view.statements()][:_MOST_LISTED]) + text_lines(view.faults())
+    for expected in view.expectations():
+        if expected.tone == "failed":
+            lines.append(f"{expected.column} is not met {expected.source}".rstrip())
+            lines.append(f"  expected: {clip(str(expected.wanted), _LONGEST_QUOTE)}")
+            lines.append(f"  found:    {clip(str(expected.found), _LONGEST_QUOTE)}")
+    lines += [*text_lines(view.shortfalls()), *lapse_lines(view)]
     lines += ["", *_earlier_turns(sample.history), f"question: {clip(sample.question, 300)}"]
     lines.append(f"answer:   {clip(sample.answer, 500)}".rstrip())
-    if result.change and result.change.answer_before not in ("", clip(sample.answer, 500)):
-        lines.append(f"before:   {result.change.answer_before}")
-    if result.refusal and result.refusal.rest and result.scored_by == "metrics":
-        lines.append(f"judged:   {clip(result.refusal.rest, 500)} (the rest declines)")
+    if view.earlier_answer:
+        lines.append(f"before:   {view.earlier_answer}")
+    if view.judged_part:
+        lines.append(f"judged:   {clip(view.judged_part, 500)} (the rest declines)")
     if sample.reasoning:
         lines.append(f"reasoning, not judged: {clip(sample.reasoning, 200)}")
     if sample.doc_name:
         lines.append(f"document: {clip(sample.doc_name, 200)}")
-    rows = [
-        (info.name, number(metric.value), f"{info.weight:g}", _remark(metric, info.higher_is_better))
-        for info in setup.metrics
-        for metric in [result.metrics[info.name]]
-    ]
-    if rows and (not result.should_decline or any(m.value is not None for m in result.metrics.values())):
+    if metrics := view.metrics():
+        rows = [(m.info.name, number(m.result.value), f"{m.info.weight:g}", _remarks(m)) for m in metrics]
         lines += ["", *text_table(("metric", "score", "weight", ""), rows, right={1, 2})]
-    for info in setup.metrics:
-        metric = result.metrics[info.name]
-        if metric.value != float(info.higher_is_better):  # a perfect score's rejections cost nothing
-            lines += _rejections(info.name, metric, sample.context_texts)
-            if info.name in setup.rubrics and metric.outcome == "judged":
-                lines += ["", f"{info.name}, the rubric is not met: {clip(setup.rubrics[info.name], 400)}"]
-                lines.append(f"  {clip(metric.reason, 600)}")
+    for row in (row for row in metrics if not row.is_perfect):
+        lines += _rejections(row, sample.context_texts)
+        if row.rubric and row.result.outcome == "judged":
+            lines += ["", f"{row.info.name}, the rubric is not met: {clip(row.rubric, 400)}"]
+            lines.append(f"  {clip(row.result.reason, 600)}")
     return "\n".join([*lines, "", judge_phrase(setup)])
 
 
@@ -107,34 +98,40 @@ def _coverage_failure(coverage: Check, results: Sequence[SampleResult], told: Co
     return "\n".join(lines)
 
 
-def _remark(metric: MetricResult, higher_is_better: bool) -> str:
-    spread = f"spread {number(metric.spread)}" if metric.spread else ""
-    why = overrule_remark(metric) or clip(metric.reason, 160)
-    return "; ".join(filter(None, ("" if higher_is_better else "lower is better", spread, why)))
+def _remarks(row: MetricRow) -> str:
+    return "; ".join(clip(str(remark), 240) for remark in row.remarks)
 
 
-def _rejections(name: str, metric: MetricResult, contexts: Sequence[str]) -> list[str]:
+def _rejections(row: MetricRow, passages: Sequence[str]) -> list[str]:
+    """The rejected claims under their headings, each once however many repeats rejected it."""
     groups: dict[str, dict[str, Verdict]] = defaultdict(dict)
-    for verdict in metric.verdicts:
-        label = _REJECTED.get((verdict.subject, verdict.against))
-        if label and not verdict.supported:
-            label = label.replace("not supported", "contradicted") if verdict.contradicted else label
-            is_context = verdict.subject == "context" and verdict.context
-            text = f"context {verdict.context}: " if is_context else ""
-            quoted = (
-                clip(contexts[(verdict.context or 1) - 1], 80) if is_context else clip(verdict.statement, 400)
-            )
-            groups[label].setdefault(f'{text}"{quoted}"', verdict)
+    for verdict in row.result.verdicts:
+        ruling, heading = ruling_of(kind_of(verdict)), _REJECTED.get((verdict.subject, verdict.against))
+        if heading and ruling.tone == "failed":
+            text = _quoted(verdict.statement)
+            if ruling.passage:
+                text = f"context {ruling.passage}: {_quoted(passages[ruling.passage - 1], 80)}"
+            groups[heading.format(str(ruling.word).lower())].setdefault(text, verdict)
     lines = []
-    for label, verdicts in groups.items():
-        lines += ["", f"{name}, {label}:"]
+    for heading, verdicts in groups.items():
+        lines += ["", f"{row.info.name}, {heading}:"]
         for text, verdict in list(verdicts.items())[:_MOST_REJECTIONS]:
             why = f"overruled: {verdict.overrule_note}" if verdict.overrule_note else verdict.reason
             lines += [f"  - {text}", *([f"    {clip(why, 400)}"] if why else [])]
-            lines += _quoted_sentences(verdict, metric.verdicts)
+            for cited in verdict.citations[:_MOST_QUOTED]:
+                place = (
+                    say("context", cited.context) if cited.context else say(f"the_{verdict.against}")
+                ).lower()
+                lines.append(f"    {place} says: {_quoted(cited.text)}")
+            for cited in origins(verdict, row.result.verdicts)[:_MOST_QUOTED]:
+                lines.append(f"    taken from context {cited.context}: {_quoted(cited.text)}")
         if len(verdicts) > _MOST_REJECTIONS:
             lines.append(f"  and {len(verdicts) - _MOST_REJECTIONS} more, in the run's report")
     return lines
+
+
+def _quoted(text: str, longest: int = _LONGEST_QUOTE) -> str:
+    return f'"{clip(text, longest)}"'
 
 
 def _costs(setup: Setup, check: Check, results: Sequence[SampleResult]) -> list[str]:
@@ -165,52 +162,6 @@ def _indented(header: Sequence[str], rows: Sequence[Sequence[str]], right: Colle
     return [f"  {line}" for line in text_table(header, rows, right)]
 
 
-def _unmet_lines(result: SampleResult) -> list[str]:
-    """What was expected of a sample and what came."""
-    lines = []
-    is_told = any(expectation.name == "refusal" for expectation in result.expectations)
-    has_declined = result.refusal and result.refusal.declined
-    if result.should_decline and not (is_told or has_declined or result.empty_answer):
-        truth = clip(result.sample.ground_truth, 200)
-        lines.append(f'the app answered when it should decline: the ground truth is "{truth}"')
-        lines += [f"  {clip(result.refusal.reason, 400)}"] if result.refusal and result.refusal.reason else []
-    for expectation in result.unmet:
-        source = " (set by the scenario's expect)" if expectation.set_by == "scenario" else ""
-        key = f"wanted_{expectation.name}"
-        by_flag = f"{key}_{expectation.expected}"
-        wanted = say(by_flag if has_words(by_flag) else key, clip(expectation.expected, 400))
-        lines += [
-            f"{expectation.column} is not met{source}",
-            f"  expected: {wanted}",
-            f"  found:    {clip(expectation.found, 400)}",
-        ]
-    return lines
-
-
-def _quoted_sentences(rejected: Verdict, verdicts: Sequence[Verdict]) -> list[str]:
-    """What the other text says instead and, for a wrong claim, the context's sentence that it came from."""
-    lines = [
-        f"    {_place(citation, rejected)} says: {_quoted(citation)}"
-        for citation in rejected.citations[:_MOST_QUOTED]
-    ]
-    claim = rejected.subject, rejected.statement, rejected.repeat
-    sources = [
-        citation
-        for verdict in verdicts
-        if verdict.against == "context" and (verdict.subject, verdict.statement, verdict.repeat) == claim
-        for citation in verdict.citations
-    ]
-    return lines + [f"    taken from context {c.context}: {_quoted(c)}" for c in sources[:_MOST_QUOTED]]
-
-
-def _place(citation: Citation, verdict: Verdict) -> str:
-    return f"context {citation.context}" if citation.context else _TEXTS[verdict.against]
-
-
-def _quoted(citation: Citation) -> str:
-    return f'"{clip(citation.text, _LONGEST_QUOTE)}"'
-
-
 def _budget_failure(totals: Totals, results: Sequence[SampleResult]) -> list[str]:
     """Each budget that was missed, with the samples that spent most."""
     missed = [check for check in totals.budget_checks if check.outcome != "passed"]
@@ -222,9 +173,8 @@ def _budget_failure(totals: Totals, results: Sequence[SampleResult]) -> list[str
             (clip(sample.sample_id, 40), str(amount(name, value, totals.app)), clip(sample.question, 50))
             for value, sample in sorted(spent, key=lambda pair: -pair[0])[:_MOST_LISTED]
         ]
-        table = text_table(("sample", name, "question"), rows, right={1})
         lines += ["", f"samples with the {'most' if name == 'tokens' else 'highest'} {name}:"]
-        lines += [f"  {line}" for line in table]
+        lines += _indented(("sample", name, "question"), rows, {1})
     return lines
 
 

@@ -7,17 +7,18 @@ from ...core.overrules import Lapse, OverruledScore
 from ...core.results import WEIGHTED_SCORE, MetricResult, Run, SampleResult, Setup
 from ...core.util.text import clip
 from ...metrics.overrules import judge_weighted_score, lapses_of, overrule_fields
-from ..words import say
+from ..sample_view import SampleView, lapse_phrase, overrule_phrase
 from .markup import number
 
 _MOST_LISTED = 10
+_LONGEST_LAPSE = 500
 
 
 def overrule_lines(run: Run, most: int = _MOST_LISTED) -> list[str]:
     lines = _some([f"overruled: {_overruled(score)}" for score in run.overruled], most)
     if run.overruled:
         lines.append(f"by the judge alone, {WEIGHTED_SCORE} is {number(run.judge_weighted_score)}")
-    return lines + _some([f"lapsed: {clip(x.sample_id, 80)} {lapse_phrase(x)}" for x in run.lapsed], most)
+    return lines + _some([f"lapsed: {clip(x.sample_id, 80)} {_lapse(x)}" for x in run.lapsed], most)
 
 
 def score_cell(value: float | None, judge_value: float | None, is_overruled: bool) -> str:
@@ -25,24 +26,21 @@ def score_cell(value: float | None, judge_value: float | None, is_overruled: boo
 
 
 def overrule_remark(metric: MetricResult) -> str:
-    mark = metric.overrule
-    return f"overruled (judge {number(mark.judge_value)}): {clip(mark.note, 200)}" if mark else ""
+    return str(overrule_phrase(metric))
 
 
-def lapse_lines(setup: Setup, result: SampleResult) -> list[str]:
-    return [f"an overrule lapsed: {lapse_phrase(lapse)}" for lapse in lapses_of(setup, result)]
+def lapse_lines(view: SampleView) -> list[str]:
+    return [f"an overrule lapsed: {clip(str(lapse), _LONGEST_LAPSE)}" for lapse in view.lapses()]
 
 
-def lapse_phrase(lapse: Lapse) -> str:
-    claim = f', claim "{clip(lapse.claim, 80)}"' if lapse.claim else ""
-    why = " and ".join(say(f"lapse_{cause}") for cause in lapse.causes)
-    return f'{clip(lapse.metric, 80)}{claim}, as {why} (it said "{clip(lapse.note, 200)}")'
+def _lapse(lapse: Lapse) -> str:
+    return clip(str(lapse_phrase(lapse)), _LONGEST_LAPSE)
 
 
 def overrule_cells(setup: Setup, result: SampleResult) -> dict[str, str]:
     """A sample's cells in a table of scores. It has none unless it has an overrule or a lapse."""
     lapses = lapses_of(setup, result)
-    cells = {"overrules_lapsed": "\n".join(map(lapse_phrase, lapses))} if lapses else {}
+    cells = {"overrules_lapsed": "\n".join(map(_lapse, lapses))} if lapses else {}
     if marks := {name: metric.overrule for name, metric in result.metrics.items() if metric.overrule}:
         own = {name: mark.judge_value for name, mark in marks.items()}
         cells["overruled_metrics"] = ", ".join(marks)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ...core.prices import CURRENCY
 from ...core.results import Run, Setup, Totals, Usage
-from ...core.util.text import clip, counted, plain_number
+from ...core.util.text import clip, counted
+from ..figures import judge_cost, tally_phrases
 from ..run_view import RunView, caveat_marks
 from ..words import Phrase
 
@@ -57,22 +57,7 @@ def counts_phrase(run: Run) -> str:
 
 
 def tally_lines(totals: Totals) -> list[str]:
-    """The two refusal rates, and how many expectations were met. Empty for a run that has neither."""
-    lines = []
-    if rates := totals.refusals:
-        lines.append(f"answered when it should decline: {_rate(rates.answered, rates.should_decline)}")
-        lines.append(f"declined when it should answer: {_rate(rates.declined, rates.should_answer)}")
-    if counts := totals.expectations:
-        met, total = sum(c.met for c in counts.values()), sum(c.total for c in counts.values())
-        missed = [f"expect_{name} {c.total - c.met:,}" for name, c in counts.items() if c.met < c.total]
-        lines.append(
-            f"expectations met: {met:,} of {total:,}" + f" (unmet: {', '.join(missed)})" * bool(missed)
-        )
-    return lines
-
-
-def _rate(count: int, total: int) -> str:
-    return f"{count:,} of {total:,} ({count / total:.1%})" if total else "no such row was scored"
+    return [*map(str, tally_phrases(totals))]
 
 
 def usage_phrase(usage: Usage) -> str:
@@ -94,10 +79,8 @@ def usage_phrase(usage: Usage) -> str:
 def cost_phrase(usage: Usage) -> str:
     if usage.cost is None:
         return "unknown" if usage.unpriced_requests else "nothing"
-    amount = f"{usage.cost:.4f}" if usage.cost >= 0.001 else plain_number(usage.cost, 2)
-    amount += f" {CURRENCY}" if usage.listed_requests else ""
     rest = f" and {counted(usage.unpriced_requests, 'request')} at an unknown price"
-    return amount + rest * bool(usage.unpriced_requests)
+    return judge_cost(usage) + rest * bool(usage.unpriced_requests)
 
 
 def prompts_phrase(setup: Setup) -> str:

@@ -1,16 +1,13 @@
 """A ranking as a table and a few sentences, for the terminal and for Markdown."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from ...core.ranking import Ranking, Variant, short_names, value_text
+from ...core.ranking import Ranking, short_names, value_text
 from ...core.util.text import clip, counted
-from ..ranking_view import conclusion, cost_of, latency_of, method, tie_breaks, warnings
-from .markup import escape, markdown_table, number, text_table
-
-_STANDINGS = {"best": "best", "tied": "tied", "worse": "worse", "unranked": "not ranked", "failed": "failed"}
-
-Column = tuple[str, Callable[[Variant], str]]
+from ..ranking_view import columns, conclusion, method, tie_breaks, warnings
+from ..words import say
+from .markup import escape, markdown_table, text_table
 
 
 def ranking_text(ranking: Ranking) -> str:
@@ -42,10 +39,17 @@ def _title(ranking: Ranking) -> str:
 
 
 def _table(ranking: Ranking) -> tuple[list[str], list[list[str]], range]:
-    """The header, the rows, and which columns hold numbers. A column with nothing in it is left out."""
+    """The header, the rows, and which columns hold numbers."""
     names = short_names(ranking.keys)
-    figures = [(name, cell) for name, cell in _figures(ranking) if any(map(cell, ranking.variants))]
-    header = ["#", *(clip(name, 40) for name in names.values()), "standing", *dict(figures), "run"]
+    figures, has_verdicts = columns(ranking), any(variant.verdict for variant in ranking.variants)
+    header = [
+        "#",
+        *(clip(name, 40) for name in names.values()),
+        "standing",
+        *(c.name for c in figures),
+        *["verdict"] * has_verdicts,
+        "run",
+    ]
     rows = [
         [
             str(place),
@@ -53,32 +57,11 @@ def _table(ranking: Ranking) -> tuple[list[str], list[list[str]], range]:
                 clip(value_text(variant.settings[key]), 40) if key in variant.settings else "-"
                 for key in names
             ),
-            _STANDINGS[variant.standing],
-            *(cell(variant) or "-" for _, cell in figures),
+            say(f"standing_{variant.standing}").lower(),
+            *(str(column.cells[place - 1] or "-") for column in figures),
+            *[variant.verdict or "-"] * has_verdicts,
             clip(variant.run_id or "-", 40),
         ]
         for place, variant in enumerate(ranking.variants, 1)
     ]
     return header, rows, range(len(names) + 2, len(header) - 1)
-
-
-def _figures(ranking: Ranking) -> list[Column]:
-    def metric(name: str) -> Callable[[Variant], str]:
-        return lambda variant: _score(variant.metrics.get(name))
-
-    differs = any(v.paired_score not in (None, v.weighted_score) for v in ranking.variants)
-    return [
-        ("weighted_score", lambda v: _score(v.weighted_score)),
-        ("paired_score", lambda v: _score(v.paired_score) if differs else ""),
-        ("vs best", lambda v: "" if v.difference is None else f"{v.difference:+z.4f}"),
-        ("interval", lambda v: f"[{v.interval[0]:+z.3f}, {v.interval[1]:+z.3f}]" if v.interval else ""),
-        *((m.name if m.higher_is_better else f"{m.name} ↓", metric(m.name)) for m in ranking.metrics),
-        ("unmet expectations", lambda v: "" if v.unmet_expectations is None else f"{v.unmet_expectations:,}"),
-        ("latency", lambda v: str(latency_of(v))),
-        ("cost", lambda v: str(cost_of(v))),
-        ("verdict", lambda v: v.verdict or ""),
-    ]
-
-
-def _score(value: float | None) -> str:
-    return "" if value is None else number(value)

@@ -5,6 +5,7 @@ from ...core.util.text import clip, counted
 from ...metrics.overrules import claims_of, judges_own
 from ...review.deciding import holding
 from ...review.queue import Entry, review_queue
+from ..sample_view import SampleView
 from .markup import number, text_table
 from .overrules import lapse_lines, overrule_lines, overrule_remark
 
@@ -71,7 +72,7 @@ def sample_lines(run: Run, result: SampleResult) -> list[str]:
                 lines.append(
                     f"      overruled to {words[flipped.supported]}: {clip(flipped.overrule_note, 600)}"
                 )
-    lapses = lapse_lines(run, result)
+    lapses = lapse_lines(SampleView(run, result))
     return [*lines, "", *lapses] if lapses else lines
 
 

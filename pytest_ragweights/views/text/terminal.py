@@ -6,9 +6,10 @@ from ...core.results import WEIGHTED_SCORE, Run
 from ...core.util.text import clip, counted, plain_number
 from ..figures import app_phrase
 from ..run_view import CauseGroup, RunView
+from ..sample_view import clue_phrases
 from ..statements import statement_lines
 from ..words import say, short
-from .advice import advice_headline, cause_words
+from .advice import advice_headline
 from .comparison import comparison_headline, comparison_lines
 from .markup import number, text_lines, text_table
 from .overrules import overrule_lines
@@ -70,8 +71,7 @@ def _cause_lines(view: RunView, group: CauseGroup, examples: int) -> Iterator[st
     for result, fall, statement in group.examples[:examples]:
         score = f"{fall.before:.2f} → {fall.after:.2f}" if fall else f"{result.weighted_score:.2f}"
         yield f"  {clip(result.sample.sample_id, 40)} ({score}): {clip(result.sample.question, 70)}"
-        if statement and (label := cause_words(group.cause).statement):
-            yield f"    {label}: {clip(statement, 120)}"
+        yield from (f"    {phrase}" for phrase in clue_phrases(group.cause, statement, longest=120))
 
 
 def _cut(lines: list[str], room: int, noun: str) -> list[str]:
@@ -92,7 +92,7 @@ def _table(run: Run) -> list[str]:
             number(run.metric_means[m.name]),
             f"{m.weight:g}",
             limits.get((None, m.name), ""),
-            _remark(run, m.name),
+            ", ".join(map(str, RunView(run).score_remarks(m.name))),
         ]
         for m in run.metrics
     ]
@@ -113,12 +113,3 @@ def _table(run: Run) -> list[str]:
     lines = text_table(("", "mean", "weight", "gate", ""), rows, right={1, 2})
     hidden = len(documents) + len(groups) - len(shown)
     return [*lines, f"  and {hidden:,} more, scoring no lower"] if hidden > 0 else lines
-
-
-def _remark(run: Run, name: str) -> str:
-    remarks = ["lower is better"] if name in run.lower_is_better else []
-    if name in run.metric_spreads:
-        remarks.append(f"spread {number(run.metric_spreads[name])}")
-    if name in run.counts.not_applicable:
-        remarks.append(f"n/a for {run.counts.not_applicable[name]:,}")
-    return ", ".join(remarks)

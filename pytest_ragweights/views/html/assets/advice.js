@@ -34,9 +34,3 @@ function causeSamples({ cause, weak, documents, examples }) {
       h("button.more", { onclick: () => showSamples({ cause }) }, say("seeSamples", weak))),
   ];
 }
-
-function clueText({ cause, statement, context }) {
-  const words = causeWords(cause);
-  return [statement && words.statement + say("colon") + statement, context && sayIfAny(`cause_${cause}_context`, context)]
-    .filter(Boolean).join(" · ");
-}

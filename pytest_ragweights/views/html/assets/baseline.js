@@ -61,7 +61,7 @@ function fallCauses(name, causes) {
 }
 
 /** What asking again made of a fall from the baseline. */
-const fallStatus = (name, { change }) => name === "baseline" && change?.status;
+const fallMark = (name, sample) => (name === "baseline" ? sample.fallMark : undefined);
 
 function fallList(name, comparison) {
   const fallen = subsets.get(name)?.samples;
@@ -70,9 +70,9 @@ function fallList(name, comparison) {
   const more = firstFew(list, fallen, 3, (sample) => {
     const fall = sample.falls[name];
     return h("li.fall",
-      h(".fall-head", link(sample.question || sample.id, () => openSample(fallen, fallen.indexOf(sample))), fall && fallBadge(fall, fallStatus(name, sample))),
+      h(".fall-head", link(sample.question || sample.id, () => openSample(fallen, fallen.indexOf(sample))), fall && fallBadge(fall, fallMark(name, sample))),
       h("small", [sample.id, sample.document].filter(Boolean).join(" · ")),
-      name === "baseline" && sample.change?.newMisses.length > 0 && h("p.fall-cause", newMisses(sample.change)),
+      fallMark(name, sample)?.details.map((words) => h("p.fall-cause.sentence", worded(words))),
       fall && fallDetails(fall, say("before"), say("after")));
   });
   const others = fallen.length - comparison.fallen;
@@ -88,42 +88,11 @@ function fallList(name, comparison) {
 /** The samples that changed and did not fall. */
 function diffList({ diffs }) {
   if (!diffs.length) return null;
-  const byId = new Map(samples.map((sample) => [sample.id, sample]));
-  const changed = diffs.map((diff) => byId.get(diff.sample_id));
+  const changed = diffs.map((diff) => samplesById.get(diff.sample_id));
   const list = h("ul.falls");
   const more = firstFew(list, diffs, 3, (diff) => h("li.fall",
     h(".fall-head", link(diff.question || diff.sample_id, () => openSample(changed, diffs.indexOf(diff)))),
     h("small", diff.sample_id),
     changeList(diff)));
   return [h("h3", say("otherChanges")), h(".panel.diffs", list, more)];
-}
-
-const newMisses = (change) => say("newMisses", listed(change.newMisses.map((name) => (name === "answer" ? say("no_answer") : name)), 9));
-
-/** For an opened sample: its earlier score and answer, and what asking it again showed. */
-function sampleChanges(sample) {
-  const falls = comparisons.filter(({ name }) => sample.falls[name]).map(({ name }) =>
-    h(".panel.fall.sample-change",
-      h(".fall-head", h("b", subsets.get(name).label()), fallBadge(sample.falls[name], fallStatus(name, sample))),
-      fallDetails(sample.falls[name], say("before"), say("after"))));
-  const diffs = comparisons.flatMap((comparison) => comparison.diffs.filter((diff) => diff.sample_id === sample.id));
-  return [falls, diffs.map((diff) => h(".panel.fall.sample-change", changeList(diff))), sampleDraws(sample)];
-}
-
-function sampleDraws({ id, outcome, change, draws, falls }) {
-  if (!change && !draws) return null;
-  const scores = (values) => values.map((value) => fixed(value, 2)).join(" / ");
-  const isShown = falls.baseline && change?.before.length === 1 && change.after.length === 1;
-  const facts = [
-    !isShown && change?.before.length > 0 && [say("before"), scores(change.before)],
-    !isShown && change?.after.length > 0 && [say(change.after.length > 1 ? "askedAgainScores" : "after"), scores(change.after)],
-    draws && [say("furtherDraws"), scores(draws)],
-    change?.newShortfalls.length > 0 && [say("newShortfalls"), change.newShortfalls.join(", ")],
-    change?.faultyAnswer && [say("faultyAnswer"), change.faultyAnswer],
-    change?.answerBefore && !falls.baseline && [say("earlierAnswer"), change.answerBefore],
-  ];
-  return h(".panel.sample-change",
-    change && h("p", h("b", say(`change_${change.status}`)), change.newMisses.length > 0 && [" ", newMisses(change)]),
-    change && change.status !== "fell" && outcome === "failed" && run.must_pass.includes(id) && h("p", say("mustPass")),
-    h("dl.facts", facts.filter(Boolean).map(([label, value]) => [h("dt", label), h("dd", value)])));
 }

@@ -4,7 +4,7 @@ const FEW_ROWS = 12;
 function documentsSection() {
   if (!data.documents.length) return null;
   const show = (name) => showSamples({ document: name });
-  return section("documents", say("documentsIntro"), heatMap(say("document"), data.documents, show, ""));
+  return section("documents", say("documentsIntro"), heatMap(say("document"), data.documents, show));
 }
 
 function groupsSection() {
@@ -13,7 +13,7 @@ function groupsSection() {
   const draw = (place) => {
     const { column, rows, total } = data.groupings[place];
     holder.replaceChildren(h("",
-      heatMap(column, rows, (value) => showSamples({ column, value }), `${column}=`),
+      heatMap(column, rows, (value) => showSamples({ column, value })),
       total > rows.length && h("p.footnote", say("largestGroups", rows.length, total))));
   };
   const chosen = Math.max(0, data.groupings.findIndex(({ column }) => column === preset("groupBy")));
@@ -27,11 +27,10 @@ function groupsSection() {
     h("label.toolbar", say("groupBy"), select(say("groupBy"), options, chosen, choose)), holder);
 }
 
-function heatMap(title, rows, show, prefix) {
-  const cell = (row, mean, column) => {
-    const check = run.checks.find(({ doc_name, name }) => doc_name === prefix + row.name && name === column.name);
-    const node = heat("td", mean, column);
-    if (check) node.append(h("small.limit", checkBadge(check, bound(check.threshold, column))));
+function heatMap(title, rows, show) {
+  const cell = ({ means, limits }, place) => {
+    const node = heat("td", means[place], columns[place]);
+    if (limits?.[place]) node.append(h("small.limit", checkBadge(limits[place])));
     return node;
   };
   const hasWeights = rows.some((row) => (row.weight ?? 1) !== 1);
@@ -40,7 +39,7 @@ function heatMap(title, rows, show, prefix) {
     h("th", { scope: "row" }, link(row.name || say("blank"), () => show(row.name))),
     h("td.number.muted", count(row.samples)),
     hasWeights && h("td.number.muted", String(row.weight)),
-    row.means.map((mean, place) => cell(row, mean, columns[place])),
+    columns.map((_, place) => cell(row, place)),
     hasCosts && [h("td.number", fixed(row.cost)), h("td.main-cause", row.cause && [causeWords(row.cause).title, h("small", causeWords(row.cause).action)])]);
   const body = h("tbody");
   const more = h("span");
@@ -89,36 +88,5 @@ function sortedBy(rows, key, order) {
   return rows.toSorted((a, b) => (key(a) === null) - (key(b) === null) || compare(key(a), key(b)));
 }
 
-function askedAgain({ samples: rechecked, questions, rounds }) {
-  return [rechecked && say("rechecked", rechecked, questions), rounds && say("redrawn", rounds)].filter(Boolean).join("; ");
-}
-
-function detailsSection() {
-  const list = (title, facts) => h("", h("h3", title),
-    h("dl.facts", facts.filter(([, value]) => value).map(([label, value]) => [h("dt", label), h("dd", value)])));
-  const { cost, ...used } = run.usage;
-  return section("details", null, h(".panel.run-details",
-    list(say("run"), [
-      [say("scenarioFile"), run.scenario_file],
-      [say("runId"), run.run_id],
-      [say("status"), say(run.status)],
-      [say("mode"), say(run.mode)],
-      [say("failOn"), say(`failOn_${run.fail_on}`)],
-      [say("askedAgain"), askedAgain(data.askedAgain)],
-      [say("duration"), say("seconds", fixed(run.duration, 1))],
-      [say("commit"), run.git_commit?.slice(0, 12)],
-    ]),
-    list(say("judge"), [
-      [say("judge"), run.judge_model ?? say("noJudge")],
-      [say("judgeMethod"), run.judge_model && !run.keyless_version && run.judge_method],
-      [say("rules"), run.keyless_version],
-      [say("embeddings"), run.embedding_model],
-      [say("promptLanguage"), run.judge_language],
-      [say("repeats"), run.repeats > 1 && count(run.repeats)],
-      ...Object.entries(run.versions),
-    ]),
-    list(say("usage"), [
-      ...Object.entries(used).filter(([key, number]) => hasWords(key) && (number || key !== "unpriced_requests")).map(([key, number]) => [say(key), count(number)]),
-      [say("price"), cost !== null && `${cost.toLocaleString("en", { maximumSignificantDigits: 3 })}${used.listed_requests ? " USD" : ""}`],
-    ])));
-}
+const detailsSection = () =>
+  section("details", null, h(".panel.run-details", data.details.map(([title, facts]) => h("", h("h3", worded(title)), factList(facts)))));

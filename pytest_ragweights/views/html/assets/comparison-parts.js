@@ -7,10 +7,7 @@ const changeTitle = (change) => (change.doc_name === null ? metricTitle(change.n
 const causeWords = (cause) =>
   Object.fromEntries(["title", "meaning", "action", "lever", "statement"].map((part) => [part, sayIfAny(`cause_${cause}_${part}`) || ""]));
 
-function fallBadge(fall, status) {
-  const word = { fell: "confirmedFall", flaky: "flaky", noise: "unconfirmedFall", suspect: "unconfirmedFall" }[status];
-  return h(`span.badge.${word && status !== "fell" ? "flaky" : "failed"}`, word && `${say(word)} · `, moved(fall, 2));
-}
+const fallBadge = (fall, { tone = "failed", text } = {}) => h(`span.badge.${tone}`, text && `${worded(text)} · `, moved(fall, 2));
 
 /** What became of a sample that fell: its cause, the metrics that got worse, and its answers. */
 function fallDetails(fall, earlier, later) {

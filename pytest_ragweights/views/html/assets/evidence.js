@@ -1,30 +1,39 @@
-// One sample, opened: its texts, and each statement with the judge's verdict and reason.
-const sampleBody = (sample) => [sampleHead(sample), sampleTexts(sample), sampleExpectations(sample), sampleEvidence(sample),
-  sampleSteps(sample), sampleContexts(sample)];
+// One sample, opened. views/sample_view.py says what it shows, and html/sample_data.py how that is packed.
+const sampleBody = (sample) => [sampleHead(sample), sampleChanges(sample), sampleCause(sample), sampleTexts(sample),
+  sampleExpectations(sample), sampleEvidence(sample), sampleSteps(sample), sampleContexts(sample)];
 
-function sampleHead(sample) {
-  const tags = [
-    sample.document,
-    sample.weight !== 1 && say("weighs", String(sample.weight)),
-    sample.latency !== null && say("latency", fixed(sample.latency, 2)),
-    ...appUsageTags(sample),
-    ...sample.metadata.filter(([column, value]) => value && !sample.expectations?.some(({ name }) => column === `expect_${name}`))
-      .map((pair) => pair.join(say("colon"))),
-  ];
-  const faults = [...sample.failedChecks.map(worded), sample.emptyAnswer && say("emptyAnswer")].filter(Boolean);
-  // The cause of a fall is shown with the fall. Another cause would be that of an older weakness.
-  const words = sample.clue && !Object.values(sample.falls).some((fall) => fall.cause) && causeWords(sample.clue.cause);
+const wordsAt = (place) => worded(texts[place]);
+const dotted = (places = []) => places.map(wordsAt).join(" · ");
+const clueText = (clue = []) => clue.map(worded).join(" · ");
+
+function sampleHead({ id, question, document, tags = [], metadata = [], error, faults, notices = [] }) {
+  const labels = [document, ...tags.map(wordsAt), ...metadata.map((pair) => pair.join(say("colon")))];
   return [
-    h("h2.text", { id: "sample-question" }, sample.question || sample.id),
-    h("p.tags", tags.filter(Boolean).map((tag) => h("span", tag))),
-    sample.error && h(".notice.error", h("b", say("error")), h("span.text", sample.error)),
-    sample.wrong && h("ul.reasons", sample.wrong.map((line) => lineItem(line))),
-    faults.length > 0 && h("ul.reasons", faults.map((fault) => h("li", sign("failed"), h("span", fault)))),
-    overruleNotices(sample),
-    sampleRefusal(sample),
-    sampleChanges(sample),
-    words && h(".notice.warn", h("b", words.title), h("", h("p", clueText(sample.clue) || words.meaning), h("small", say("lever"), say("colon"), words.lever))),
+    h("h2.text", { id: "sample-question" }, question || id),
+    h("p.tags", labels.filter(Boolean).map((label) => h("span", label))),
+    error && h(".notice.error", h("b", say("error")), h("span.text", error)),
+    faults && h("ul.reasons.faults", faults.map(([tone, text, ...details]) => lineItem({ tone, text, details }))),
+    notices.map(({ tone, brief, text, details }) =>
+      h(`.notice.${tone}`, h("b", worded(brief)), h("", [text, ...details].map((words) => h("p.text", worded(words)))))),
   ];
+}
+
+/** Its earlier score and answer, and what asking it again showed. */
+function sampleChanges(sample) {
+  const { id, falls, standing, draws } = sample;
+  const panel = (...content) => h(".panel.fall.sample-change", content);
+  return [
+    Object.entries(falls).map(([name, fall]) =>
+      panel(h(".fall-head", h("b", subsets.get(name).label()), fallBadge(fall, fallMark(name, sample))), fallDetails(fall, say("before"), say("after")))),
+    comparisons.flatMap(({ diffs }) => diffs.filter((diff) => diff.sample_id === id)).map((diff) => panel(changeList(diff))),
+    (standing || draws) && panel(h("b.sentence", dotted(standing)), draws && factList(draws.map(([label, text]) => [texts[label], text]))),
+  ];
+}
+
+function sampleCause({ cause, clue, hidesCause }) {
+  if (!cause || hidesCause) return null;
+  const { title, meaning, lever } = causeWords(cause);
+  return h(".notice.warn", h("b", title), h("", h("p", clueText(clue) || meaning), h("small", say("lever"), say("colon"), lever)));
 }
 
 function sampleTexts(sample) {
@@ -38,147 +47,74 @@ function sampleTexts(sample) {
   ];
 }
 
-function sampleSteps({ steps, moreSteps }) {
-  const entry = ([kind, name, input, output, error, seconds, tokens, passages], place) => {
-    const figures = [
-      say(`step_${kind}`),
-      passages !== null && say("stepPassages", passages),
-      seconds !== null && say("seconds", fixed(seconds, 2)),
-      tokens !== null && say("stepTokens", tokens),
-    ];
-    const part = (label, text) => texts[text] && h("p.text", h("span.muted", say(label), say("colon")), texts[text]);
-    return h("li.passage",
-      h("small.text", h("b", `${place + 1}. ${texts[name]}`), ` · ${figures.filter(Boolean).join(" · ")}`),
-      [part("stepInput", input), part("stepOutput", output), part("error", error)].filter(Boolean));
-  };
-  return steps && h("details.aside", { open: "" }, h("summary", h("h3", say("appSteps"))),
-    h("ul.contexts", steps.map(entry)), moreSteps && h("small", say("moreSteps", moreSteps)));
+function sampleExpectations({ expectations }) {
+  const entry = ([tone, outcome, column, source, wanted, found]) => h(".statement",
+    badge(tone, worded(outcome)),
+    h("", h("p.text.sentence", worded(wanted)), found && h("small.text.sentence", worded(found)), h("small", column, " ", worded(source))));
+  return expectations && [h("h3", say("expectations")), h(".panel.verdicts.expectations", expectations.map(entry))];
 }
 
-function sampleEvidence(sample) {
-  const row = (place, value) => [heat("span", value, columns[place]), h("b", metricTitle(columns[place].name))];
-  const entries = sample.metrics.map((metric, index) => {
-    if (!metric) return null;
-    const column = columns[index + 1];
-    const overrule = overrulesOf.get(sample.id)?.find((score) => score.metric === column.name);
-    const remarks = [
-      column.rubric,
-      overrule && say("overruledFrom", fixed(overrule.judge_value, 2)),
-      metric.outcome !== "judged" && say(metric.outcome),
-      sayIfAny(`no_${metric.missing}`) || texts[metric.reason],
-      metric.repeats.map((value) => fixed(value, 2)).join(" / "),
-      column.lowerIsBetter && say("lowerIsBetter"),
-    ];
-    const head = [row(index + 1, metric.value), h("small.text", remarks.filter(Boolean).join(" · "))];
-    if (!metric.verdicts.length) return h(".metric-row", head);
-    const isPerfect = fixed(metric.value) === fixed(column.lowerIsBetter ? 0 : 1);
-    return h("details", { open: isPerfect && !overrule && column.name !== "faithfulness" ? null : "", "data-metric": column.name },
-      h("summary.metric-row", head), h(".verdicts", verdictLists(metric.verdicts, sample)));
+function sampleEvidence({ values, scoredBy, metrics, contexts }) {
+  const score = (name, value) => [heat("span", value, columns.find((column) => column.name === name)), h("b", metricTitle(name))];
+  const entries = metrics.map(([name, value, isOpen, remarks, verdicts]) => {
+    const head = [score(texts[name], value), h("small.text", dotted(remarks))];
+    if (!verdicts.length) return h(".metric-row", head);
+    return h("details", { open: isOpen ? "" : null, "data-metric": texts[name] },
+      h("summary.metric-row", head), h(".verdicts", verdictLists(verdicts.map(unpacked), contexts)));
   });
-  const scoredBy = sample.scoredBy && h("small", say(`scoredBy_${sample.scoredBy}`));
-  return [h("h3", say(run.judge_model ? "evidence" : "scores")), h(".panel.evidence", h(".metric-row", row(0, sample.values[0]), scoredBy), entries)];
-}
-
-/** A list for each kind of verdict. A statement that was held to each context in turn is one entry. */
-function verdictLists(verdicts, sample) {
-  const found = verdicts.map((verdict) => {
-    const [kind, statement, ruling, reason, context, repeat, note] = verdict;
-    const citations = citationsOf(verdict);
-    return { kind: texts[kind], statement: texts[statement], supported: ruling > 0, isContradicted: ruling < 0,
-      reason: texts[reason], context, repeat, note: texts[note], citations };
-  });
-  const titleOf = ({ kind, repeat }) => say(kind) + (run.repeats > 1 ? ` · ${say("repeat", repeat)}` : "");
-  const entryOf = (verdict) => (verdict.kind.endsWith("/context") ? verdict.statement : verdict);
-  const passages = sample.contexts.map(([text]) => texts[text]).filter(Boolean);
-  return [...Map.groupBy(found, titleOf)].map(([title, list]) => [
-    h("h4", title),
-    [...Map.groupBy(list, entryOf).values()].map((entry) => verdictEntry(entry, passages)),
-  ]);
-}
-
-function verdictEntry(verdicts, passages) {
-  const [{ kind, statement, context }] = verdicts;
-  const [subject, against] = kind.split("/");
-  const [no, yes] = { context: ["useless", "useful"], question: ["evasive", "committal"] }[subject]
-    ?? [verdicts.some((verdict) => verdict.isContradicted) ? "contradicted" : "unsupported", "supported"];
-  const source = (verdict) => h("b", say("context", verdict.context), " · ", say(verdict.supported ? yes : no), " ");
-  return h(".statement",
-    verdicts.some((verdict) => verdict.supported) ? badge("passed", say(yes)) : badge("failed", say(no)),
-    h("",
-      subject === "context"
-        ? h("p.clamp", h("b", say("context", context), " "), passages[context - 1])
-        : h("p.text", statement),
-      verdicts.map(({ note, supported }) => note && h("p.text", overruledBadge(say(supported ? no : yes)), " ", note)),
-      verdicts.map((verdict) => [h("small.text", against === "context" && source(verdict), verdict.reason), citationQuotes(verdict)])));
-}
-
-function sampleContexts(sample) {
-  let number = 0;
-  const items = sample.contexts.map(([text, ...source]) => h("li.passage",
-    h("small", texts[text] && h("b", say("context", ++number), " "), source.filter(Boolean).join(" · ")),
-    h("p.text", texts[text] && citedText(sample, number, texts[text]))));
-  return [h("h3", say("contexts")), items.length ? h("ul.contexts", items) : h("p.muted", say("blank"))];
-}
-
-function appUsageTags({ appUsage, waited }) {
-  const { tokens = null, input_tokens = null, output_tokens = null, cost = null, currency } = appUsage ?? {};
   return [
-    waited !== undefined && say("waited", fixed(waited, 2)),
-    tokens !== null && say("tokensUsed", tokens),
-    input_tokens !== null && `${say("input_tokens")} ${count(input_tokens)}`,
-    output_tokens !== null && `${say("output_tokens")} ${count(output_tokens)}`,
-    cost !== null && `${say("price")} ${cost.toLocaleString("en", { maximumSignificantDigits: 3 })} ${currency ?? ""}`,
+    h("h3", say(run.judge_model ? "evidence" : "scores")),
+    h(".panel.evidence", h(".metric-row", score(columns[0].name, values[0]), scoredBy && h("small", worded(scoredBy))), entries),
   ];
 }
 
-function sampleRefusal({ refusal, emptyAnswer, error }) {
-  if (!refusal || error || emptyAnswer) return null;
-  const { kind, should_decline, reason, rest } = refusal;
-  const [tone, key] = should_decline
-    ? (kind === "whole" ? ["passed", "rightlyDeclined"] : ["failed", "subset_answered"])
-    : { whole: ["warn", "declinedToAnswer"], partial: ["warn", "partlyDeclined"], none: [] }[kind];
-  return key && h(`.notice.${tone}`, h("b", say(key)),
-    h("", reason && h("p.text", reason), rest && h("p.text", say("judgedPart"), say("colon"), rest)));
+/** A verdict, with the fields of its Ruling. A citation's `source` is a context's number, `answer` or `ground_truth`. */
+function unpacked([kind, statement, reason, cited = [], note]) {
+  const ruling = data.rulings[kind];
+  const citations = cited.map(([context, start, text]) => ({ source: context || ruling.against, start, text: texts[text] }));
+  return { ...ruling, statement: texts[statement], reason: texts[reason], note: texts[note], citations };
 }
 
-function sampleExpectations({ expectations }) {
-  if (!expectations) return null;
-  const entry = (expectation) => {
-    const { name, outcome, expected, set_by } = expectation;
-    const byFlag = `wanted_${name}_${expected}`;
-    const found = expectationFinding(expectation);
-    return h(".statement",
-      badge({ met: "passed", unmet: "failed", error: "error" }[outcome], say(outcome)),
-      h("",
-        h("p.text.sentence", sayIfAny(byFlag) || say(`wanted_${name}`, name === "max_latency" ? say("seconds", expected.replace(" s", "")) : expected)),
-        found && h("small.text", found),
-        h("small", `expect_${name}`, set_by === "scenario" && [" ", say("setByScenario")])));
+function verdictLists(verdicts, contexts) {
+  const entriesOf = (list) => [...Map.groupBy(list, (verdict) => (verdict.held_to ? verdict.statement : verdict)).values()];
+  return [...Map.groupBy(verdicts, ({ heading }) => worded(heading))].map(([heading, list]) =>
+    [h("h4", heading), entriesOf(list).map((entry) => verdictEntry(entry, contexts))]);
+}
+
+function verdictEntry(verdicts, contexts) {
+  const [{ tone, word, passage, statement }] = verdicts.toSorted((a, b) => b.rank - a.rank);
+  const findings = verdicts.map((verdict) => [
+    verdict.note && h("p.text", overruledBadge(worded(verdict.opposite)), " ", verdict.note),
+    h("small.text", verdict.held_to && h("b", say("context", verdict.held_to), " · ", worded(verdict.word), " "), verdict.reason),
+    verdict.citations.map((citation) => quotation(citation, verdict.tone)),
+  ]);
+  const subject = passage
+    ? h("p.clamp", h("b", say("context", passage), " "), texts[contexts.find(([number]) => number === passage)?.[1]])
+    : h("p.text", statement);
+  return h(".statement", badge(tone, worded(word)), h("", subject, findings));
+}
+
+function quotation({ source, start, text }, tone) {
+  const show = () => {
+    const mark = drawer.querySelector(`[data-cited="${source}-${start}"]`);
+    mark?.scrollIntoView({ block: "center" });
+    mark?.focus({ preventScroll: true });
   };
-  return [h("h3", say("expectations")), h(".panel.verdicts.expectations", expectations.map(entry))];
+  const place = typeof source === "number" ? say("context", source) : say(`the_${source}`);
+  return h(`p.citation.${tone}`, link(place, show), say(tone === "passed" ? "colon" : "saysInstead"), h("q", text));
 }
-
-/** What came instead. A judge's reason, and a parser's message, stay as they were given. */
-function expectationFinding({ found, found_kind: kind, found_detail: detail, texts: concerned }) {
-  if (!kind) return found;
-  return say(`found_${kind}`, ["lacks", "has"].includes(kind) ? listed(concerned.map((text) => `“${text}”`), 20) : detail).trim();
-}
-
-/** `source` is a context's number, `answer` or `ground_truth`. */
-const citationsOf = ([kind, , , , , , , cited = []]) =>
-  cited.map(([context, start, text]) => ({ source: context || texts[kind].split("/")[1], start, text: texts[text] }));
 
 /** The text of one source, with a mark around each sentence that any verdict cites. */
-function citedText(sample, source, text) {
-  const cited = sample.metrics.flatMap((metric) => metric?.verdicts ?? []).flatMap(citationsOf).filter((each) => each.source === source);
-  const letters = cited.length ? [...text] : [];
-  const places = cited.map((citation) => {
+function citedText({ metrics }, source, text) {
+  const cited = metrics.flatMap((metric) => metric.at(-1)).flatMap((verdict) => unpacked(verdict).citations);
+  const places = cited.filter((citation) => citation.source === source).map(({ start, text: sentence }) => {
     // `start` counts code points. Of a partial refusal the judge read only a part, so there it is off.
-    const stated = letters.slice(0, citation.start).join("").length;
-    return { ...citation, at: text.startsWith(citation.text, stated) ? stated : text.indexOf(citation.text) };
+    const stated = [...text].slice(0, start).join("").length;
+    return { start, sentence, at: text.startsWith(sentence, stated) ? stated : text.indexOf(sentence) };
   });
   const parts = [];
   let done = 0;
-  for (const { at, start, text: sentence } of places.sort((a, b) => a.at - b.at)) {
+  for (const { at, start, sentence } of places.sort((a, b) => a.at - b.at)) {
     if (at < done) continue;
     parts.push(text.slice(done, at), h("mark", { "data-cited": `${source}-${start}`, tabindex: -1 }, sentence));
     done = at + sentence.length;
@@ -186,14 +122,18 @@ function citedText(sample, source, text) {
   return [...parts, text.slice(done)];
 }
 
-function citationQuotes({ citations, supported }) {
-  return citations.map(({ source, start, text }) => {
-    const place = { answer: say("answer"), ground_truth: say("truth") }[source] ?? say("context", source);
-    const show = () => {
-      const mark = drawer.querySelector(`[data-cited="${source}-${start}"]`);
-      mark?.scrollIntoView({ block: "center" });
-      mark?.focus({ preventScroll: true });
-    };
-    return h(`p.citation.${supported ? "passed" : "failed"}`, link(place, show), say(supported ? "colon" : "saysInstead"), h("q", text));
-  });
+function sampleSteps({ steps, moreSteps }) {
+  const part = (label, text) => texts[text] && h("p.text", h("span.muted", say(label), say("colon")), texts[text]);
+  const entry = ([name, figures, input, output, error], place) => h("li.passage",
+    h("small.text", h("b", `${place + 1}. ${texts[name]}`), ` · ${dotted(figures)}`),
+    part("stepInput", input), part("stepOutput", output), part("error", error));
+  return steps && h("details.aside", { open: "" }, h("summary", h("h3", say("appSteps"))),
+    h("ul.contexts", steps.map(entry)), moreSteps && h("small", say("moreSteps", moreSteps)));
+}
+
+function sampleContexts(sample) {
+  const items = sample.contexts.map(([number, text, ...source]) => h("li.passage",
+    h("small", number && h("b", say("context", number), " "), source.filter(Boolean).join(" · ")),
+    number && h("p.text", citedText(sample, number, texts[text]))));
+  return [h("h3", say("contexts")), items.length ? h("ul.contexts", items) : h("p.muted", say("blank"))];
 }

@@ -34,8 +34,7 @@ function notices() {
   const { invalid_samples } = run.counts;
   const errors = h("ul");
   const more = firstFew(errors, data.errors, 3, ([text, times]) => h("li.text", times > 1 && `${times} × `, text));
-  const problems = run.prompts.map((prompt) => prompt.problem).filter(Boolean);
   return h(".notices",
     invalid_samples > 0 && notice("error", say("errors", invalid_samples), errors, more),
-    [...new Set([...run.notes, ...problems])].map((note) => notice("warn", say("note"), h("span.text", note))));
+    data.notes.map((note) => notice("warn", say("note"), h("span.text", note))));
 }

@@ -84,16 +84,18 @@ function closeOnBackdrop(dialog) {
   dialog.onclick = ({ target }) => void (isOutside && target === dialog && dialog.close());
 }
 
-const thresholdSource = ({ source }) => (source === "default" ? say("byDefault") : say("source", source));
-const bound = ({ value }, { lowerIsBetter }) => `${lowerIsBetter ? "≤" : "≥"} ${value}`;
 // A screen reader gets in words what the colour and the sign say.
-const checkBadge = ({ outcome }, label) => badge(outcome, [h("span.unseen", say(outcome), " "), label]);
+const checkBadge = ({ tone, text }) => badge(tone, [h("span.unseen", say(tone), " "), worded(text)]);
 
 /** A Line of the view. `wrap` may make a link of its words. */
 const lineItem = (line, wrap = (words) => words) => h("li", sign(line.tone),
   h("span", wrap(worded(line.text), line), line.details?.map((detail) => h("span.culprit", worded(detail)))));
 
 const overruledBadge = (judgeSaid) => h("span.badge.overruled", judgeSaid ? say("overruledFrom", judgeSaid) : say("overruledBadge"));
+const lapsedBadge = () => h("span.badge.warn", say("lapsedBadge"));
+
+/** Each fact is [label, value], as the view words them. */
+const factList = (facts) => h("dl.facts", facts.map(([label, value]) => [h("dt", worded(label)), h("dd", worded(value))]));
 
 /** The turns before a question, each as [role, text]. */
 const conversation = (turns) => h("details.aside", { open: "" }, h("summary", h("h3", say("conversation"))),

@@ -55,7 +55,7 @@ function openAnswers(list, at, chosen = scored[0]) {
 
 function answerCard(sample, variant, isChosen, shown) {
   const cell = sample.cells[variant.place];
-  const head = h(".fall-head", h("h3", nameOf(variant)), cell && h(`span.${shade(cell.score)}`, fixed(cell.score, 2)));
+  const head = h(".fall-head", h("h3", variant.name), cell && h(`span.${shade(cell.score)}`, fixed(cell.score, 2)));
   if (!cell) return h("article.panel", head, h("p.muted", say("gridAbsent")));
   const first = shown.find(({ place }) => sample.cells[place]?.answer === cell.answer);
   const metrics = Object.entries(cell.metrics).filter(([, value]) => value !== null);
@@ -66,7 +66,7 @@ function answerCard(sample, variant, isChosen, shown) {
     cell.overruled.map(([name, own, note]) => h(".notice.warn", h("b", say("gridOverruled", metricTitle(name), fixed(own, 2))), h("p.text", note))),
     cell.unmet.map((name) => h("p", badge("failed", `${say("unmetColumn")}: ${name}`))),
     h(".tags", metrics.map(([name, value]) => h("span", `${metricTitle(name)} ${fixed(value, 2)}`)),
-      cell.latency !== null && h("span", duration(cell.latency))),
+      cell.latency && h("span", worded(cell.latency))),
     cell.contexts.length > 0 && h("details", h("summary", say("gridContexts", cell.contexts.length)),
       h("ul.contexts", cell.contexts.map(([source, text]) => h("li.passage", h("small", texts[source]), h("p.text", texts[text]))))));
 }

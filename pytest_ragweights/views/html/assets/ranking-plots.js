@@ -2,16 +2,13 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const { ranking, keys, samples, texts } = data;
 const variants = ranking.variants.map((variant, place) => ({
-  ...variant, ...data.spent[place], place, number: place + 1, values: data.values[place], report: data.reports[place],
+  ...variant, ...data.variants[place], place, number: place + 1, values: data.values[place], report: data.reports[place],
 }));
 const scored = variants.filter(({ standing }) => standing !== "failed");
 speak(data.language);
 
 const TONES = { best: "passed", tied: "passed", worse: "failed", unranked: "unchecked", failed: "error" };
 const scoreOf = (variant) => variant.paired_score ?? variant.weighted_score;
-const settingsOf = ({ values, run_id }) =>
-  keys.flatMap(({ name }, at) => (values[at] === null ? [] : `${name}=${values[at]}`)).join(", ") || run_id;
-const nameOf = (variant) => `#${variant.number} (${settingsOf(variant)})`;
 const digits = (value) => Number(value.toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 12 });
 const duration = (seconds) => (seconds >= 1 ? say("seconds", digits(seconds)) : say("milliseconds", digits(1000 * seconds)));
 
@@ -72,7 +69,7 @@ function plot(title, dots, labels, line = []) {
     placed.map(({ own: [x1, y1], at: [x2, y2] }) => svg("line", { class: "leader", x1, y1, x2, y2 })),
     placed.toReversed().map(({ variant, at }) => svg("g",
       { class: `dot ${TONES[variant.standing]} is-${variant.standing}`, transform: `translate(${at})` },
-      svg("title", {}, `${nameOf(variant)}: ${fixed(scoreOf(variant))}`),
+      svg("title", {}, `${variant.name}: ${fixed(scoreOf(variant))}`),
       svg("circle", { r: dot }),
       svg("text", { y: 3.5, "text-anchor": "middle" }, variant.number))));
   return h("figure.panel.plot", h("figcaption", title), picture);

@@ -21,32 +21,18 @@ function reportLink({ report, number, run_id }) {
 }
 
 function rankingPart() {
-  const score = (value) => (value === null || value === undefined ? null : fixed(value));
-  const isPairedApart = scored.some((v) => v.paired_score !== null && v.paired_score !== v.weighted_score);
-  const columns = [
-    [metricTitle("weighted_score"), (v) => v.weighted_score !== null && [
-      h("b", fixed(v.weighted_score)),
-      v.overruled > 0 && h("small", say("overruledIn", v.overruled, fixed(v.judge_weighted_score))),
-      v.lapsed_overrules > 0 && h("small", say("lapsedIn", v.lapsed_overrules)),
-    ]],
-    [say("pairedScore"), (v) => isPairedApart && score(v.paired_score)],
-    [say("fromBest"), (v) => v.interval && [signed(v.difference), h("small", v.interval.map(signed).join(" … "))]],
-    ...ranking.metrics.map(({ name, higher_is_better }) =>
-      [metricTitle(name) + (higher_is_better ? "" : " ↓"), (v) => score(new Map(Object.entries(v.metrics)).get(name))]),
-    [say("unmetColumn"), (v) => v.unmet_expectations !== null && count(v.unmet_expectations)],
-    [say("medianLatency"), (v) => v.latency && [worded(v.latency), v.place === ranking.quickest && h("small", say("quickest"))]],
-    [say("costColumn"), (v) => v.spent && [worded(v.spent), v.place === ranking.cheapest && h("small", say("cheapest"))]],
-    [say("result"), (v) => v.verdict && say(v.verdict)],
-  ].filter(([, cell]) => variants.some(cell));
+  const cell = (variant, [name, , cells]) =>
+    h("td.number", h(name === "weighted_score" ? "b" : "span", worded(cells[variant.place]) || "–"), Object.hasOwn(variant.remarks, name) && variant.remarks[name].map((words) => h("small", worded(words))));
   const settings = (variant) => keys.map(({ key, name }, at) =>
     variant.values[at] !== null && h("span.clamp", { title: `${key}=${variant.values[at]}` }, h("span.muted", `${name} `), variant.values[at]));
   const rows = variants.map((variant) => h("tr",
     h("th", { scope: "row" }, h(".variant", reportLink(variant), h("", variant.values.some((v) => v !== null) ? settings(variant) : variant.run_id))),
     h("td", h(`span.badge.${TONES[variant.standing]}.is-${variant.standing}`, say(`standing_${variant.standing}`))),
-    columns.map(([, cell]) => h("td.number", cell(variant) || "–"))));
+    data.columns.map((column) => cell(variant, column)),
+    h("td.number", variant.verdict ? say(variant.verdict) : "–")));
   const headings = [
     ...["variant", "standing"].map((name) => h("th", { scope: "col" }, say(name))),
-    ...columns.map(([heading]) => h("th.figure", { scope: "col" }, heading)),
+    ...[...data.columns.map(([, title]) => worded(title)), say("result")].map((title) => h("th.figure", { scope: "col" }, title)),
   ];
   return part("rankingPart", !ranking.not_ranked && say("rankingIntro"),
     h(".panel.ranking", table(say("rankingPart"), headings, h("tbody", rows))),

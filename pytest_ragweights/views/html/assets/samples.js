@@ -8,7 +8,7 @@ let orderBy; // a column's place, or null for the order of a set of falls
 const folded = (text) => text.normalize("NFKC").toLowerCase();
 
 /** Each metadata column's values. A list has several. */
-const labelsOf = ({ metadata, lists = [] }) => new Map([...metadata.map(([column, cell]) => [column, [cell]]), ...lists]);
+const labelsOf = ({ metadata = [], lists = [] }) => new Map([...metadata.map(([column, cell]) => [column, [cell]]), ...lists]);
 
 function searchedText(sample) {
   const { id, question, answer, truth, document, error, history: turns = [] } = sample;
@@ -58,7 +58,7 @@ function chosenSamples() {
 const listedFalls = () => comparisons.find(({ name }) => filters.subset?.split(":")[0] === name)?.name;
 
 /** Among falls it is the cause of the fall, which may not be the sample's greatest weakness. */
-const causeOf = (sample) => (listedFalls() ? sample.falls[listedFalls()]?.cause || "unexplained" : sample.clue?.cause);
+const causeOf = (sample) => (listedFalls() ? sample.falls[listedFalls()]?.cause || "unexplained" : sample.cause);
 
 function setFilters(chosen) {
   filters = chosen;
@@ -136,7 +136,7 @@ function sampleRow(chosen, place) {
     heat("span", sample.values[orderBy ?? 0], columns[orderBy ?? 0]),
     h("span.sample-text",
       h("span.clamp", sample.question || sample.error),
-      h("small", [sample.id, sample.document, sample.change?.status === "flaky" && sample.outcome !== "flaky" && say("subset_flaky")].filter(Boolean).join(" · "))),
+      h("small", [sample.id, sample.document, worded(sample.remark ?? "")].filter(Boolean).join(" · "))),
     h("small.sample-cause", cause && causeWords(cause).title),
     fall && h("span.moved", moved(fall, 2)),
     overruleBadges(sample),

@@ -9,36 +9,29 @@ function scoresSection() {
 }
 
 function scoreCard(column) {
-  const { name, mean, threshold, lowerIsBetter } = column;
-  const check = run.checks.find((c) => c.name === name && c.doc_name === null);
-  const limit = threshold ? say("needs", bound(threshold, column)) : say("noThreshold");
-  const remarks = [
-    lowerIsBetter && say("lowerIsBetter"),
-    column.spread !== null && say("spread", fixed(column.spread)),
-    column.notApplicable && say("notApplicableTo", column.notApplicable),
-  ].filter(Boolean);
-  return h(`article.panel.card.${check?.outcome ?? "unchecked"}`, { "data-metric": name },
+  const { name, mean, threshold, source, needs, outcome, remarks } = column;
+  return h(`article.panel.card.${outcome ?? "unchecked"}`, { "data-metric": name },
     h(".card-head",
       h("h3", { title: name }, metricTitle(name)),
       column.weight !== null && h("small", say("weighs", String(column.weight)))),
     h("small", column.rubric ?? sayIfAny(`metricAsks_${name}`)),
-    h(".card-value", { title: threshold && thresholdSource(threshold) }, h("b", fixed(mean)), check ? checkBadge(check, limit) : h("small", limit)),
+    h(".card-value", { title: source && worded(source) }, h("b", fixed(mean)), outcome ? checkBadge({ tone: outcome, text: needs }) : h("small", worded(needs))),
     h(".gauge", { "aria-hidden": true },
       h("i", { "--share": percent(mean ?? 0) }),
-      threshold && h("u", { "--share": percent(threshold.value) })),
+      threshold !== null && h("u", { "--share": percent(threshold) })),
     column.changes.map(({ tone, text, details }) => [
       h("p.delta", h("span", worded(text)), tone === "failed" && regressedBadge()),
       details.map((detail) => h("small", worded(detail))),
     ]),
-    remarks.length > 0 && h("small", remarks.join(" · ")),
+    remarks.length > 0 && h("small", remarks.map(worded).join(" · ")),
     histogram(column.bins));
 }
 
 function figuresSection(name) {
   const card = ({ title, value, remark, budget }) => h(`article.panel.figure.${budget?.tone ?? "unchecked"}`,
     h("h3", worded(title)),
-    h("p.figure-value", h("b", worded(value)), budget && checkBadge({ outcome: budget.tone }, worded(budget.text))),
-    remark && h("p.muted", linked(worded(remark.text), remark)));
+    h("p.figure-value", h("b", worded(value)), budget && checkBadge(budget)),
+    remark && h("p.muted.sentence", linked(worded(remark.text), remark)));
   return data.cards[name].length > 0 && section(name, null, h(".figures", data.cards[name].map(card)));
 }
 
