@@ -1,5 +1,6 @@
 """What a sample's verdicts show about why it lost score. Each metric's `explain` reads them through this."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -95,7 +96,7 @@ class Evidence:
     def late_context(self, against: str) -> Clue | None:
         """The first useful context that is ranked below a useless one."""
         verdicts = self._verdicts["context", against]
-        useless = min((v.context for v in verdicts if v.context and not v.supported), default=0)
+        useless = min((v.context for v in verdicts if v.context and not v.supported), default=math.inf)
         late = [v.context for v in verdicts if v.supported and v.context and v.context >= useless]
         return Clue("ranked_low", context=min(late)) if late else None
 

@@ -37,6 +37,11 @@ def causes(*rows, **settings):
         pytest.param(faithfulness("+") | correctness("-", "+"), "unexplained", id="only wordier"),
         pytest.param(recall("+") | precision("--"), "unexplained", id="verdicts that disagree"),
         pytest.param(correctness("+", "+--"), "unexplained", id="retrieval unseen"),
+        pytest.param(
+            {"context_precision": judged(0.2, verdicts("context", "ground_truth", "++"))},
+            "unexplained",
+            id="lowered by a reviewer, with every context useful",
+        ),
         pytest.param({"politeness": judged(0.2)}, "unexplained", id="a custom metric"),
     ],
 )
