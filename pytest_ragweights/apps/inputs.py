@@ -11,8 +11,7 @@ from typing import Any, Self
 from pydantic import TypeAdapter
 
 from ..core.errors import InputError, Message, suggest
-from ..core.sample_columns import ColumnReader, column_readers
-from ..core.samples import Dataset, Sample
+from ..core.samples import ColumnReader, Dataset, Sample, column_readers
 from ..core.turns import as_messages
 from ..core.util.text import clip
 

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from ..core.baseline import Baseline, ChosenBaselines
-from ..core.caveats import Caveat
 from ..core.comparison import Comparison, Rejudging
-from ..core.findings import Finding, FindingCode, Outcome
+from ..core.findings import Caveat, Finding, FindingCode, Outcome
 from ..core.results import Check, Run, SampleResult, Totals
 from .sample_changes import was_failing
 

@@ -73,11 +73,11 @@ def read_usage(*holders: Any) -> AppUsage | None:
     )
 
 
-def priced(usage: AppUsage | None, model: object, url: str = "") -> AppUsage | None:
+def priced(usage: AppUsage | None, model: object) -> AppUsage | None:
     """The usage at the model's list price, unless the app gave a cost of its own."""
     if usage and usage.cost is None and isinstance(model, str):
         read, written = usage.input_tokens, usage.output_tokens
-        if read and written is not None and (cost := listed_cost(model, url, read, written)):
+        if read and written is not None and (cost := listed_cost(model, "", read, written)):
             return usage.model_copy(update={"cost": cost, "currency": CURRENCY})
     return usage
 

@@ -1,4 +1,4 @@
-"""The reasons for a run's verdict, and the verdict that follows from them."""
+"""The reasons for a run's verdict, the verdict that follows from them, and what must be said beside it."""
 
 from collections.abc import Iterable
 from operator import not_
@@ -62,6 +62,16 @@ NOT_FROM_SCORES: tuple[FindingCode, ...] = (
     *("goals_unusable", "rows_deleted", "baseline_deleted", "level_lowered", "misses_stored"),
 )
 
+CaveatKind = Literal[
+    "failing_deselected",  # samples that did not pass, but whose items were deselected or skipped
+    "not_compared",  # there is a baseline, but the run stopped short of the comparison
+    "no_reference",  # the ref or folder of --rag-baseline has no baseline for this scenario
+    "failing_removed",  # rows that were under a threshold in the baseline, and have been deleted
+    "failing_edited",  # the same, edited, and so not compared
+    "coverage_lowered",  # `sample_ids` are the samples that went unscored
+    "endpoint_changed",  # the judge or the embeddings are reached at another URL than for the baseline
+]
+
 
 class Finding(Frozen):
     """One reason for a verdict. It has no words of ours, which are the views' to choose."""
@@ -74,6 +84,13 @@ class Finding(Frozen):
     sample_ids: tuple[str, ...] = Field((), exclude_if=not_)
     figures: dict[str, float] = Field(default_factory=dict, exclude_if=not_)
     texts: dict[str, str] = Field(default_factory=dict, exclude_if=not_)
+
+
+class Caveat(Frozen):
+    """What a run's headline must say beside its verdict."""
+
+    kind: CaveatKind
+    sample_ids: tuple[str, ...] = ()
 
 
 def decide(findings: Iterable[Finding]) -> Outcome:

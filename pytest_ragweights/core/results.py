@@ -9,17 +9,15 @@ from typing import Any, Literal
 from pydantic import Field
 
 from .app_usage import AppFigures, AppUsage
-from .caveats import Caveat, CaveatKind
 from .citation import Citation
 from .comparison import TOLERANCE as TOLERANCE
 from .comparison import Comparison
 from .draws import EXPECTATIONS_SCORE, NO_ANSWER, REFUSAL_SCORE, Digests, Draw, SampleChange
-from .expectations import ExpectationCount, ExpectationName, ExpectationResult
-from .findings import Finding
+from .expectations import ExpectationCount, ExpectationName, ExpectationResult, RefusalRates, RefusalResult
+from .findings import Caveat, CaveatKind, Finding
 from .findings import Outcome as Outcome
 from .frozen import Frozen, Packed, always_written
 from .overrules import Lapse, Overrule, OverruledScore, ReviewDecision
-from .refusals import RefusalRates, RefusalResult
 from .samples import Sample
 from .scenario import FailOn, JudgeMethod, RegressionSettings
 from .statements import ShownStatement

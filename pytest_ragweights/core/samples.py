@@ -1,7 +1,7 @@
-"""A sample, and a dataset of them."""
+"""A sample, a dataset of them, and its columns by name, for an app's placeholders and `--rag-where`."""
 
-from collections.abc import Iterable
-from operator import not_
+from collections.abc import Callable, Iterable
+from operator import attrgetter, not_
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field
@@ -35,6 +35,9 @@ RESULT_COLUMNS = (
 )
 VARIATION, VARIATION_OF = "variation", "variation_of"  # the columns of a variation's kind, and its original
 PLANTED_KIND = "planted_instruction"
+
+
+_TEXT_ROLES = ("sample_id", "question", "answer", "ground_truth", "doc_name")
 
 
 class Context(Frozen):
@@ -101,9 +104,14 @@ class Sample(Frozen):
         return tuple(dict.fromkeys(f"{name}={value}" for name, value in values if value))
 
     @property
+    def passages(self) -> list[Context]:
+        """The contexts that count as retrieved. One with no text does not, whatever its label says."""
+        return [context for context in self.contexts if context.text.strip()]
+
+    @property
     def context_texts(self) -> list[str]:
         """The passages that a judge can read."""
-        return [context.text for context in self.contexts if context.text.strip()]
+        return [context.text for context in self.passages]
 
     @property
     def tool_results(self) -> tuple[Context, ...]:
@@ -134,3 +142,22 @@ class Dataset(Frozen):
     columns: dict[str, str]
     notes: tuple[str, ...] = ()  # warnings about how the file was read
     row_numbers: tuple[int, ...] = ()  # of each sample, as the file was read
+
+
+ColumnReader = Callable[[Sample], str]
+
+
+def column_readers(dataset: Dataset) -> dict[str, ColumnReader]:
+    """For each column, a function that gives a sample's cell. A role also has its name in the file."""
+    roles = [role for role in _TEXT_ROLES if role in dataset.columns or role in ("sample_id", "question")]
+    readers: dict[str, ColumnReader] = {role: attrgetter(role) for role in roles}
+    readers |= {dataset.columns[role]: readers[role] for role in roles if role in dataset.columns}
+    names = dict.fromkeys(name for sample in dataset.samples for name in sample.metadata)
+    readers |= {name: _metadata_reader(name) for name in names}
+    for name in names:  # a column that has the name of a result is carried as `input.NAME`
+        readers.setdefault(name.removeprefix("input."), readers[name])
+    return readers
+
+
+def _metadata_reader(name: str) -> ColumnReader:
+    return lambda sample: sample.metadata.get(name, "")

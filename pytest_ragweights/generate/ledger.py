@@ -104,7 +104,7 @@ def read_ledger(dataset: Path) -> Ledger:
     path = ledger_path(dataset)
     try:
         data = json.loads(path.read_bytes())
-        if isinstance(data, dict) and (found := data.pop("format", None)) not in (1, LEDGER_FORMAT):
+        if isinstance(data, dict) and (found := data.pop("format", None)) not in range(1, LEDGER_FORMAT + 1):
             raise InputError(
                 f"it has format {found!r}, and this release reads format {LEDGER_FORMAT}.",
                 file=path,

@@ -1,4 +1,4 @@
-"""What a metric may ask of the scenario's judge. The `judge` package implements these protocols."""
+"""What a metric may ask of the scenario's judge. The `models` package implements these protocols."""
 
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..core.refusals import RefusalResult
+from ..core.expectations import RefusalResult
 from ..core.samples import Sample
 from .language.refusals import Refusal
 from .rubric import prompt_with

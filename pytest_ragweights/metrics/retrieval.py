@@ -1,7 +1,7 @@
 """Looking for a sample's expected sources among the contexts that were retrieved."""
 
 from ..core.errors import InputError
-from ..core.samples import Context, Sample
+from ..core.samples import Sample
 from ..core.util.text import clip
 
 _LONGEST_LIST = 300
@@ -9,7 +9,7 @@ _LONGEST_LIST = 300
 
 def is_traceable(sample: Sample) -> bool:
     """Whether the contexts say where they came from, in the terms that the sample expects."""
-    by_document = bool(sample.doc_name) and any(context.doc_name for context in _passages(sample))
+    by_document = bool(sample.doc_name) and any(context.doc_name for context in sample.passages)
     return _has_chunk_ids(sample) or by_document
 
 
@@ -48,13 +48,8 @@ def _is_document(retrieved: str, expected: str) -> bool:
     return path == end or path.endswith(f"/{end}")
 
 
-def _passages(sample: Sample) -> list[Context]:
-    """The contexts that count as retrieved. One with no text does not, whatever its label says."""
-    return [context for context in sample.contexts if context.text.strip()]
-
-
 def _has_chunk_ids(sample: Sample) -> bool:
-    return bool(sample.source_chunk_ids) and any(context.chunk_id for context in _passages(sample))
+    return bool(sample.source_chunk_ids) and any(context.chunk_id for context in sample.passages)
 
 
 def expected_sources(sample: Sample) -> list[str]:
@@ -63,4 +58,4 @@ def expected_sources(sample: Sample) -> list[str]:
 
 def _retrieved(sample: Sample) -> list[str]:
     by_chunk = _has_chunk_ids(sample)
-    return [context.chunk_id if by_chunk else context.doc_name for context in _passages(sample)]
+    return [context.chunk_id if by_chunk else context.doc_name for context in sample.passages]

@@ -213,7 +213,7 @@ def contradiction_lead(rows: int) -> int:
 def _contradicting(
     statement: str, fault: Fault, look: Look, sample: Sample, passage: int | None
 ) -> ShownStatement:
-    sentence, passages = look.sentence.text if look.sentence else "", _passages(sample)
+    sentence, passages = look.sentence.text if look.sentence else "", sample.with_tool_results().passages
     # A row's own document is its expected source, so it names a passage only where there is no other.
     own = sample.doc_name if len(passages) == 1 and fault == "contradicted" else ""
     return ShownStatement(
@@ -241,15 +241,11 @@ def _was_as_wrong(statement: ShownStatement, sample: Sample, draw: Draw) -> bool
         return then <= _digests(sample)
     if statement.fault == "against_truth" or not statement.passage:
         return True
-    return Source.of(_passages(sample)[statement.passage - 1]).digest in then
-
-
-def _passages(sample: Sample) -> list[Context]:
-    return [context for context in sample.with_tool_results().contexts if context.text.strip()]
+    return Source.of(sample.with_tool_results().passages[statement.passage - 1]).digest in then
 
 
 def _digests(sample: Sample) -> set[str]:
-    return {Source.of(passage).digest for passage in _passages(sample)}
+    return {Source.of(passage).digest for passage in sample.with_tool_results().passages}
 
 
 def _said_before(match: Match, lines: Sequence[str], sentences: int) -> str:

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from ..core.expectations import ABOUT_ACTIONS, JUDGED_EXPECTATIONS, ExpectationResult
-from ..core.refusals import RefusalResult
+from ..core.expectations import ABOUT_ACTIONS, JUDGED_EXPECTATIONS, ExpectationResult, RefusalResult
 from ..core.samples import Sample
 from ..core.util.awaiting import together
 from ..metrics.expectations.actions import check_actions

@@ -14,9 +14,10 @@ from ..core.expectations import (
     ExpectationCount,
     ExpectationName,
     ExpectationResult,
+    RefusalRates,
+    RefusalResult,
 )
 from ..core.findings import worst_outcome
-from ..core.refusals import RefusalRates, RefusalResult
 from ..core.results import (
     ROUNDING,
     SHOULD_DECLINE,
@@ -59,7 +60,6 @@ def assess_sample(
     *,
     error: str = "",
     judge_stopped: bool = False,
-    latency: float | None = None,
     expectations: Sequence[ExpectationResult] = (),
     refusal: RefusalResult | None = None,
 ) -> SampleResult:
@@ -112,7 +112,6 @@ def assess_sample(
         judge_stopped=judge_stopped,
         empty_answer=empty_answer,
         checks=checks,
-        latency=latency,
         expectations=tuple(expectations),
         refusal=refusal,
         scored_by=scored_by,

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 from ..apps import App, NoAnswerInTimeError
 from ..core.draws import Draw, row_digest
 from ..core.errors import AppError, JudgeError, JudgeStoppedError, RagweightsError
-from ..core.expectations import JUDGED_EXPECTATIONS
-from ..core.refusals import RefusalResult
+from ..core.expectations import JUDGED_EXPECTATIONS, RefusalResult
 from ..core.results import SampleResult
 from ..core.samples import Sample
 from ..core.secrets import Secrets

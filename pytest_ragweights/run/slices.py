@@ -10,8 +10,7 @@ from ..compare.identity import aligned
 from ..core.baseline import Baseline
 from ..core.errors import suggest
 from ..core.results import Setup, Slice, Threshold
-from ..core.sample_columns import column_readers
-from ..core.samples import Dataset, Sample
+from ..core.samples import Dataset, Sample, column_readers
 from ..core.util.dotted_paths import cell_items
 from ..core.util.text import clip
 from ..metrics.outcomes import settled_without_judge

@@ -17,8 +17,14 @@ from pydantic import (
 )
 
 from ...core.contexts import to_context
-from ...core.expectations import EXPECT_SCHEMA, ExpectationCount, ExpectationName, ExpectationResult
-from ...core.refusals import RefusalRates, RefusalResult
+from ...core.expectations import (
+    EXPECT_SCHEMA,
+    ExpectationCount,
+    ExpectationName,
+    ExpectationResult,
+    RefusalRates,
+    RefusalResult,
+)
 from ...core.results import Check, Counts, MetricResult, Outcome, SampleResult, Setup, Usage
 from ...core.samples import Context
 from ...core.scenario import JudgeMethod, Weight
