@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from ..core.expectations import ABOUT_ACTIONS, JUDGED_EXPECTATIONS, ExpectationResult, RefusalResult
+from ..core.expectations import ABOUT_ACTIONS, JUDGED_EXPECTATIONS, ExpectationResult, Found, RefusalResult
 from ..core.samples import Sample
 from ..core.util.awaiting import together
 from ..metrics.expectations.actions import check_actions
 from ..metrics.expectations.checks import check_answer, check_latency, stored_latency
-from ..metrics.expectations.findings import Found
 from ..metrics.expectations.reading import Expectation, Expected
 from ..metrics.expectations.texts import quoted
 from ..metrics.language.refusals import Refusal, declines_with_referral, find_refusal, is_refusal

@@ -11,7 +11,7 @@ from support.reports import PHONE, in_chinese, listed_ids, open_last, open_run, 
 
 from pytest_ragweights.core.app_usage import AppUsage
 from pytest_ragweights.core.citation import Citation
-from pytest_ragweights.metrics.expectations.findings import ENGLISH
+from pytest_ragweights.core.expectations import FOUND_IN_ENGLISH
 
 
 def names(page, section):
@@ -191,7 +191,7 @@ def test_why_an_expectation_is_unmet_is_said_in_chinese(project, page):
     project.scenario(rows=[good(n, **fields) for n, fields in enumerate(cases.values())], metrics=[])
     project.run("-v").stdout.fnmatch_lines(["*the app took 0.0000812 s"])
     open_last(page, project)
-    assert [kind for kind in ENGLISH if f'"found_{kind}":' not in page.content()] == []
+    assert [kind for kind in FOUND_IN_ENGLISH if f'"found_{kind}":' not in page.content()] == []
     in_chinese(page)
     for number, said in enumerate(cases):
         assert said in open_sample(page, f"q{number}")

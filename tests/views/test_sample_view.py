@@ -8,8 +8,7 @@ from support.evidence import faithfulness, judged, make_run, row, verdicts
 from support.reports import in_chinese, open_run, open_sample, text_of
 
 from pytest_ragweights.core.draws import SampleChange
-from pytest_ragweights.core.refusals import RefusalResult
-from pytest_ragweights.metrics.expectations.findings import ENGLISH
+from pytest_ragweights.core.expectations import FOUND_IN_ENGLISH, RefusalResult
 from pytest_ragweights.views.text.failures import sample_failure
 from pytest_ragweights.views.words import say
 
@@ -51,6 +50,6 @@ def test_a_statement_that_one_context_supports_is_supported(page, tmp_path):
     assert "上下文 1 · " + say("contradicted", language="zh") in open_sample(page, "q1")
 
 
-@pytest.mark.parametrize("kind", sorted(ENGLISH.keys() - {"misfit"}))
+@pytest.mark.parametrize("kind", sorted(FOUND_IN_ENGLISH.keys() - {"misfit"}))
 def test_the_stored_words_for_an_unmet_expectation_are_those_that_are_shown(kind):
-    assert say(f"found_{kind}", "x") == ENGLISH[kind].format("x")
+    assert say(f"found_{kind}", "x") == FOUND_IN_ENGLISH[kind].format("x")

@@ -9,12 +9,11 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from ...core.contexts import to_context
-from ...core.expectations import ExpectationName
+from ...core.expectations import ExpectationName, Found
 from ...core.samples import Context, Sample
 from ...core.secrets import Secrets
 from ...core.steps import INPUT_KEYS, Step, as_text, to_steps
 from ...core.util.text import clip, normal_name
-from .findings import Found
 from .texts import comparable, read_texts
 
 _EXAMPLE = '[{"name": "get_order", "args": {"id": 42}}]'

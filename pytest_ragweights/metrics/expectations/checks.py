@@ -1,10 +1,9 @@
 """Checking an answer against the expectations that need no judge."""
 
-from ...core.expectations import ExpectationResult
+from ...core.expectations import ExpectationResult, Found
 from ...core.samples import LATENCY_COLUMN, Sample
 from ...core.util.text import clip, plain_number
 from .cited import Citations
-from .findings import Found
 from .formats import MATCH_SECONDS, is_found, why_not_json
 from .reading import Expectation, read_value
 from .texts import present, quoted

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ...core.expectations import Found
 from ...core.util.text import clip
-from .findings import Found
 
 MATCH_SECONDS = 1
 _LONGEST_PATTERN = 5_000

@@ -12,13 +12,12 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from ...core.errors import InputError, suggest
-from ...core.expectations import EXPECTATION_NAMES, ExpectationName, ExpectationResult
+from ...core.expectations import EXPECTATION_NAMES, ExpectationName, ExpectationResult, Found
 from ...core.samples import Sample
 from ...core.scenario import Scenario
 from ...core.util.text import clip, plain_number, whole_characters
 from .actions import read_calls
 from .columns import expectation_of, key_of, unread
-from .findings import Found
 from .formats import read_pattern, read_schema
 from .texts import comparable, quoted, read_texts
 
