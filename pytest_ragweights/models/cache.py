@@ -42,6 +42,7 @@ class Cache:
         self._written: set[str] = set()
         self._read = array("q")  # row ids, which take a fifteenth of the keys' memory
         self._is_on_disk = mode != "off"
+        self.is_off = mode == "off"
         self._was_replaced = False
         self._lock = threading.RLock()
         self.problem = ""

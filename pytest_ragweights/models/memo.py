@@ -137,6 +137,9 @@ class Memo:
         reads = [None if self._cache.is_from_this_run(key) else self._cache.get(key) for key in keys]
         return [await read if read else None for read in reads]
 
+    def put(self, key: str, value: bytes) -> None:
+        self._cache.put(key, value)
+
     async def get(self, key: str, meter: Meter, produce: Callable[[], Awaitable[bytes]]) -> bytes:
         if key not in self._pending and (value := await self._stored(key, meter)) is not None:
             return value

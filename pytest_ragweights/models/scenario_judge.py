@@ -54,6 +54,11 @@ class ScenarioJudge:
         self._prompts = engine.prompts(spec.language) if spec.has_llm else None
         self._compact = engine.compact_prompts(spec.language) if spec.method == "compact" else None
         self._identities = {metric.name: self._identity(metric) for metric in metrics if metric.is_judged}
+        self._kept = {  # the metrics whose finished results go through the cache
+            m.name
+            for m in metrics
+            if m.is_judged and m.version is not None and not (self._is_instant(m) and engine.cache.is_off)
+        }
         self._scorers: dict[str, RagasScorer] = {}
         self._draw = 1
         self.meter = Meter()
@@ -71,8 +76,12 @@ class ScenarioJudge:
         """The metric's result for a sample. Raises JudgeError where the judge fails."""
         if not metric.is_judged:
             return await metric.measure(sample, Judgement(None, None, Requester(self.meter, order)))
-        if metric.version is None:
+        if metric.name not in self._kept:
             return await self._judge(metric, sample, order)
+        if self._is_instant(metric):  # sharing the work, or looking for it again, would cost as much as it
+            result = await self._judge(metric, sample, order)
+            self._engine.memo.put(self.result_key(metric, sample), msgspec.json.encode(result))
+            return result
 
         async def judge() -> bytes:
             return msgspec.json.encode(await self._judge(metric, sample, order))
@@ -164,6 +173,11 @@ class ScenarioJudge:
     def _is_compact(self, metric: Metric) -> bool:
         return self._compact is not None and metric.facts is not None
 
+    def _is_instant(self, metric: Metric) -> bool:
+        """Whether `lexical` alone scores it, which waits for nothing."""
+        is_lexical = self._spec.llm is not None and self._spec.llm.name == "lexical"
+        return is_lexical and bool(metric.facts) and "embeddings" not in metric.uses
+
     def _reads_facts(self, metric: Metric) -> bool:
         """Whether its score is computed here by RAGAS's formula, so that RAGAS need not be imported."""
         is_keyless = self._spec.is_keyless
@@ -176,7 +190,7 @@ class ScenarioJudge:
         return {"answer_support", "truth_support"} <= facts and not sample.tool_results
 
     def _result_keys(self, metrics: Sequence[Metric], sample: Sample) -> dict[str, str]:
-        return {m.name: self.result_key(m, sample) for m in metrics if m.is_judged and m.version is not None}
+        return {m.name: self.result_key(m, sample) for m in metrics if m.name in self._kept}
 
     def result_key(self, metric: Metric, sample: Sample) -> str:
         read: Any = [metric.read(sample, need) for need in metric.needs]

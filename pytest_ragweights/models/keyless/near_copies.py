@@ -296,6 +296,8 @@ def _names(said: _Line, line: _Line, mine: slice, its: slice) -> Difference | No
 
 def _negation(said: _Line, line: _Line, text: str) -> Difference | None:
     """Whether one of the two negates what the other says in the same words."""
+    if "negation" not in said.kinds + line.kinds:
+        return None
     plain = said.keys - {"not"}
     if not plain <= line.keys or (said.keys ^ line.keys) & _HEDGES:
         return None

@@ -6,10 +6,29 @@ import pytest
 from support.project import SEVEN_METRICS, good, made_up, scores_of
 
 from pytest_ragweights.models.keyless.lexical import LexicalChecker
-from pytest_ragweights.models.keyless.terms import terms_of
+from pytest_ragweights.models.keyless.terms import _NUMBER, _numbers, terms_of
 
 VERDICT_METRICS = [name for name in SEVEN_METRICS if name not in ("answer_relevancy", "semantic_similarity")]
 check = LexicalChecker().check
+
+
+def test_numbers_are_found_wherever_their_pattern_matches():
+    pieces = "one TWO twenty-one five hundred million none - 5 1,000 2.5 10^3 ٣ 二十 三千 万 点 é İ x . ,"
+    pieces, draw = [*pieces.split(), " ", " ", "\n"], random.Random(0)
+    for _ in range(2000):
+        text = "".join(draw.choices(pieces, k=8))
+        assert [found.span() for found in _numbers(text)] == [m.span() for m in _NUMBER.finditer(text)], text
+
+
+@pytest.mark.parametrize(("mode", "hits"), [("use", 4), ("off", 0)])
+def test_a_rerun_gives_the_same_verdicts_whether_or_not_they_were_kept(project, mode, hits):
+    metrics = ["faithfulness", "context_recall"]
+    project.scenario(rows=[good(1), made_up(2)], metrics=metrics, judge_model="lexical")
+    project.run(f"--rag-cache={mode}")
+    first = [result.metrics for result in project.last_run().samples]
+    project.run(f"--rag-cache={mode}")
+    assert [result.metrics for result in project.last_run().samples] == first
+    assert project.last_run().usage.cache_hits == hits
 
 
 @pytest.mark.parametrize(
