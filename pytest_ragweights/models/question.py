@@ -64,11 +64,22 @@ class Question(str):
         return question
 
     @classmethod
-    def from_plain(cls, text: str, model: type[BaseModel], check: Check | None = None) -> Self:
+    def from_plain(
+        cls,
+        text: str,
+        model: type[BaseModel],
+        check: Check | None = None,
+        exact: Callable[[], Schema] | None = None,
+    ) -> Self:
         """A prompt that does not say what form the reply should have, followed by `model`'s schema."""
         schema, note = _form_of(model)
         text = re.sub("<(?=[|｜])", "&lt;", text)  # quotes do not keep a server from reading its own tokens
-        return cls.of(f"{text}\n\nReply with one json object that fits this schema:\n{schema}", note, check)
+        return cls.of(
+            f"{text}\n\nReply with one json object that fits this schema:\n{schema}",
+            note,
+            check,
+            schema=exact,
+        )
 
     def needing_statements(self) -> Self:
         question = self.of(str(self), self.repair_note, self._check, data=self.data, task=self.task)

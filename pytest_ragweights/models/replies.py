@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from operator import getitem
 from typing import Any, Literal, TypeVar
@@ -65,6 +65,15 @@ class BadReplyError(Exception):
         super().__init__(f"the reply {_DESCRIPTIONS[problem].format(**details)}{quoted}")
         self.problem = problem
         self.details = details
+
+
+def object_schema(fields: Mapping[str, Schema]) -> Schema:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def text_schema(longest: int) -> Schema:
+    """A line of text that is not blank. Without a limit, a small model may repeat itself for ever."""
+    return {"type": "string", "pattern": rf"^[^\x00-\x20\x22\x5c][^\x00-\x1f\x22\x5c]{{0,{longest}}}$"}
 
 
 def chat_text(completion: Any) -> str:

@@ -19,7 +19,7 @@ from .compact.numbering import Sentences, number_contexts
 from .keyless.near_copies import contradiction
 from .keyless.terms import terms_of
 from .question import Question, inert
-from .replies import BadReplyError
+from .replies import BadReplyError, Schema, object_schema, text_schema
 
 Reply = Callable[[Question, type[Any], int], Awaitable[Any]]
 
@@ -120,7 +120,10 @@ class LlmStatementJudge:
             _check(reply.matches, texts, cited, range(1, len(earlier) + 1))
 
         material = {"question": sample.question, "earlier": _numbered(earlier)}
-        question = self._question(_MATCHING, material, texts, Matching, check)
+        lines = range(1, len(earlier) + 1)
+        same = {"type": "array", "items": _one_of(lines), "maxItems": len(lines)}
+        form = {"same": same, "nearest": _one_of([0, *lines])}
+        question = self._question(_MATCHING, material, texts, Matching, check, [form])
         return [
             Match(tuple(n - 1 for n in match.same if n), match.nearest - 1 if match.nearest else None)
             for match in (await self._reply(question, Matching, number)).matches
@@ -135,7 +138,9 @@ class LlmStatementJudge:
         ]
         material = {"passages": passages, "question": sample.question_in_context, "answer": sample.answer}
         check = partial(_check_looks, statements, sentences)
-        question = self._question(_LOOKING, material, statements, SecondLook, check)
+        forms = [{"sentence": _one_of([0]), "verdict": _one_of([r for r in RULINGS if r != "contradicted"])}]
+        forms += [{"sentence": _one_of(sentences), "verdict": _one_of(RULINGS)}] if sentences else []
+        question = self._question(_LOOKING, material, statements, SecondLook, check, forms)
         reply = await self._reply(question, SecondLook, number)
         return [Look(look.verdict, sentences.get(look.sentence)) for look in reply.looks]
 
@@ -146,9 +151,12 @@ class LlmStatementJudge:
         statements: Sequence[str],
         model: type[BaseModel],
         check: Callable[[Question, Any], None],
+        forms: Sequence[Schema],
     ) -> Question:
+        """`forms` has the fields that may follow each statement's number and reason."""
         given = json.dumps(material | {"statements": _numbered(statements)}, ensure_ascii=False, indent=1)
-        return Question.from_plain(f"{instruction(wording, self._language)}\n\n{inert(given)}", model, check)
+        text = f"{instruction(wording, self._language)}\n\n{inert(given)}"
+        return Question.from_plain(text, model, check, partial(_exact_schema, model, len(statements), forms))
 
 
 class KeylessStatementJudge:
@@ -194,6 +202,18 @@ def _has_same_fault(found: ShownStatement, line: str, *, is_near: bool) -> bool:
             return True
     # A line that has the passage's own was right, though the claim's may stand elsewhere in it.
     return is_near and kind != "negation" and has(line, claimed) and not has(line, stated)
+
+
+def _exact_schema(model: type[BaseModel], count: int, forms: Sequence[Schema]) -> Schema:
+    """The schema of a reply with one item for each statement, in their order."""
+    starts = ({"statement": _one_of([n]), "reason": {"$ref": "#/$defs/reason"}} for n in range(1, count + 1))
+    items = [{"anyOf": [object_schema(start | form) for form in forms]} for start in starts]
+    listed = {"type": "array", "prefixItems": items, "minItems": count, "maxItems": count}
+    return object_schema(dict.fromkeys(model.model_fields, listed)) | {"$defs": {"reason": text_schema(200)}}
+
+
+def _one_of(values: Collection[int] | Collection[str]) -> Schema:
+    return {"enum": list(values)}
 
 
 def _numbered(texts: Sequence[str]) -> dict[int, str]:

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from jsonschema import Draft202012Validator
 from support.reviewing import review
 
 RENEW = "--rag-update-baseline", "--rag-accept-baseline"
@@ -164,6 +165,23 @@ def test_only_suspects_cost_more_and_an_unchanged_rerun_is_free(project, judge):
 
     assert shop.run(q0=[reply(WRONG_DOSE)]).ret == 1
     assert judge.chats == []
+
+
+def test_a_server_without_a_key_gets_schemas_that_allow_only_valid_replies(project, judge):
+    def allows(kind, key, *items):
+        form = next(r for r in judge.chats if r.kind == kind).body["response_format"]
+        return Draft202012Validator(form["json_schema"]["schema"]).is_valid({key: list(items)})
+
+    shop = Pharmacy(project, "offline", judge={"base_url": judge.url, "api_key_env": None}).store()
+    assert shop.run(q0=[reply(WRONG_DOSE)]).ret == 1
+    look = {"statement": 1, "reason": "It says 500.", "sentence": 1, "verdict": "contradicted"}
+    assert allows("look", "looks", look)
+    assert allows("look", "looks", look | {"sentence": 0, "verdict": "unbacked"})
+    assert not allows("look", "looks") and not allows("look", "looks", look, look)
+    faults = {"statement": 2}, {"sentence": 0}, {"sentence": 9}, {"reason": "again " * 50}
+    assert not any(allows("look", "looks", look | fault) for fault in faults)
+    match = {"statement": 1, "reason": "Another dose.", "same": [], "nearest": 1}
+    assert allows("match", "matches", match) and not allows("match", "matches", match | {"same": [9]})
 
 
 def test_a_run_with_no_baseline_asks_nothing_more(project, judge):

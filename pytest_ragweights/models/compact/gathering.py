@@ -28,7 +28,7 @@ from ..question import Question, untagged
 from .numbering import Sentences, number_contexts, number_text
 from .prompts import Wording
 from .questions import compare_question, sentences_to_split, split_question, verify_question
-from .replies import Claim, CrossCheck, DoubleVerification, Label, Ruling, Split, Verification
+from .replies import Claim, CrossCheck, DoubleVerification, Label, Ruling, Split, Verification, most_claims
 
 _FEWEST_WORDS_KEPT = 0.25
 
@@ -158,7 +158,8 @@ def planned_requests(
 
 
 def _accounted_for(sentences: Sentences, found: Mapping[int, Sequence[str]]) -> Iterator[Claim]:
-    """The claims that the judge found, and each sentence of which it left out a number, or most words.
+    """The claims that the judge found, and each sentence of which it left out a number, or most words,
+    or whose list of claims a schema may have ended early.
 
     Such a sentence goes unjudged only if a second request agrees that it states nothing.
     """
@@ -172,7 +173,10 @@ def _accounted_for(sentences: Sentences, found: Mapping[int, Sequence[str]]) -> 
         plain = plain_line(without_citations(sentence.text))
         own = _stems(plain)
         is_kept = claims and len(own & stems) >= _FEWEST_WORDS_KEPT * len(own)
-        if (_figures(plain) - figures or (not is_kept and states_something(plain))) and plain not in seen:
+        is_full = len(claims) == most_claims(sentence.text)
+        if (
+            is_full or _figures(plain) - figures or (not is_kept and states_something(plain))
+        ) and plain not in seen:
             seen.add(plain)
             yield Claim(plain, is_doubtful=True)
 

@@ -7,10 +7,10 @@ from typing import Any, Literal, get_args
 
 from ...metrics.facts import Fact
 from ..question import Question, tagged
-from ..replies import BadReplyError, Schema
+from ..replies import BadReplyError, Schema, object_schema
 from .numbering import Sentences, number_text
 from .prompts import Wording
-from .replies import Claim, check_rulings, check_split, object_schema, rulings_schema, split_schema
+from .replies import Claim, check_rulings, check_split, rulings_schema, split_schema
 
 Step = Literal["split", "verify", "compare"]
 STEPS: tuple[Step, ...] = get_args(Step)

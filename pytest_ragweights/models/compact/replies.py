@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, model_validator
 
-from ..replies import BadReplyError, Schema
+from ..replies import BadReplyError, Schema, object_schema, text_schema
 from .numbering import Sentences
 
 # From the weakest word on a claim to the strongest. `none`: it is no claim.
@@ -30,6 +30,7 @@ _RULING = re.compile(
 # What may follow "supported". Other words, as in "supported in part", put it in doubt.
 _PLAINLY = re.compile(r"(?:S\d++|[-\s,.。()\[\]]|by\b|and\b)*+(?:[:：].*)?", re.DOTALL)
 _LABELLED = re.compile(r"(?:S(\d+)[.:]? )?(.*)", re.DOTALL)
+_JOINT = re.compile(r"[,，、;；:：(（和与及或并]|\b(?:and|or)\b")
 _UNNUMBERED = 0
 
 
@@ -155,15 +156,20 @@ def check_rulings(rulings: Mapping[int, Ruling], claims: Sequence[Claim], senten
             raise BadReplyError("uncited")
 
 
-def object_schema(fields: Mapping[str, Schema]) -> Schema:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+def most_claims(sentence: str) -> int:
+    """One more than a capable judge has been seen to find in such a sentence."""
+    return 2 + len(_JOINT.findall(sentence)) + len(sentence.encode()) // 60
 
 
 def split_schema(sentences: Sentences) -> Schema:
-    text = {"type": "string", "pattern": r"^[^\x00-\x20\x22\x5c][^\x00-\x1f\x22\x5c]{0,400}$"}
-    claims = {str(number): {"$ref": "#/$defs/claims"} for number in sentences}
+    text = {"$ref": "#/$defs/text"}
+    claims = {
+        str(number): {"type": "array", "items": text, "maxItems": most_claims(sentence.text)}
+        for number, sentence in sentences.items()
+    }
     fields = {"claims": object_schema(claims), "question": text, "evasive": {"type": "boolean"}}
-    return object_schema(fields) | {"$defs": {"claims": {"type": "array", "items": text, "maxItems": 20}}}
+    longest = max((len(sentence.text) for sentence in sentences.values()), default=0)
+    return object_schema(fields) | {"$defs": {"text": text_schema(min(longest + 80, 400))}}
 
 
 def rulings_schema(name: str, claims: Sequence[Claim], sentences: Collection[int]) -> tuple[Schema, Schema]:

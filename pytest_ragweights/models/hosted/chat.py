@@ -40,7 +40,10 @@ class ChatAnswerer:
             question.check(reply)
             return reply.model_dump_json(by_alias=True).encode()
 
-        trial = Trial(strict_schema(model, BINARY_FIELDS if question.task else ()), question.exact_schema)
+        schema, exact = strict_schema(model, BINARY_FIELDS if question.task else ()), question.exact_schema
+        if schema and exact:  # providers refuse the keywords that make such a schema exact
+            schema, exact = exact() if self._model.is_self_hosted else schema, None
+        trial = Trial(schema, exact)
         trial.has_sequel = question.has_sequel or question.task in (Task.LIST_STATEMENTS, Task.LIST_CLAIMS)
         key = question.cache_key(self._model.identity, model, requester.repeat)
         return await self._memo.get(

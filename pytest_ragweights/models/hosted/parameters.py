@@ -12,9 +12,12 @@ from ..replies import Schema
 from .faults import Fault
 from .remote import Remote
 
-Form = Literal["json_schema", "json_object", "text"]
+Form = Literal["json_schema", "json_object_with_schema", "json_object", "text"]
 FORMS: tuple[Form, ...] = ("json_schema", "json_object", "text")  # the most binding first
 _THRIFTY_FORMS: tuple[Form, ...] = ("json_object", "json_schema", "text")
+# llama.cpp holds a model to nothing in plain JSON mode. It reads a schema that stands beside the type, which
+# costs no tokens there. Other servers that take no key ignore it, or refuse it and are then asked without.
+_SELF_HOSTED_FORMS: tuple[Form, ...] = ("json_object_with_schema", *_THRIFTY_FORMS)
 
 # These take no temperature at all. Later models take one unless they reason.
 _ALWAYS_REASONS = re.compile(r"(^|/)(o\d|gpt-5(-mini|-nano|-pro|-codex|-\d{4}|$))")
@@ -44,6 +47,7 @@ class Parameters:
         self._model = model
         self.chooses_form = is_chat and "response_format" not in model.extra_body
         self._sends_temperature = is_chat and not _reasons(model)
+        self._thrifty_forms = _SELF_HOSTED_FORMS if model.is_self_hosted else _THRIFTY_FORMS
         self._taken: set[Form] = set()
         self._refused: set[Form] = set()
         # Falls with each reply that was unusable for want of a schema. Under 0, the model always gets one.
@@ -80,7 +84,7 @@ class Parameters:
         if trial.form is None or trial.form == "text":
             return False
         is_untried = trial.form not in self._taken
-        is_exact = trial.form == "json_schema" and trial.exact_schema is not None
+        is_exact = trial.form != "json_object" and trial.exact_schema is not None
         if fault.kind == "format" or (fault.kind == "unexplained" and (is_untried or is_exact)):
             trial.failed.add(trial.form)
             if fault.kind == "format" and is_untried:
@@ -98,7 +102,7 @@ class Parameters:
         has_schema = trial.schema or trial.exact_schema
         ruled_out = self._refused | trial.failed | (set() if has_schema else {"json_schema"})
         is_thrifty = trial.exact_schema and not trial.had_bad_reply and self._trust >= 0
-        return [form for form in (_THRIFTY_FORMS if is_thrifty else FORMS) if form not in ruled_out]
+        return [form for form in (self._thrifty_forms if is_thrifty else FORMS) if form not in ruled_out]
 
 
 def _reasons(model: Remote) -> bool:
@@ -110,6 +114,8 @@ def _response_format(trial: Trial) -> dict[str, Any] | None:
     if trial.form == "json_schema":
         schema = trial.exact_schema() if trial.exact_schema else trial.schema
         return {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}}
+    if trial.form == "json_object_with_schema" and trial.exact_schema:
+        return {"type": "json_object", "schema": trial.exact_schema()}
     return {"type": "json_object"} if trial.form == "json_object" else None
 
 

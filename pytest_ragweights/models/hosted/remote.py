@@ -26,6 +26,11 @@ class Remote:
     def identity(self) -> list[Any]:
         return [self.base_url.rstrip("/"), self.name, self.extra_body]
 
+    @property
+    def is_self_hosted(self) -> bool:
+        """Whether it is a server that takes no key, such as llama.cpp."""
+        return bool(self.base_url) and not self.key
+
     def cost(self, read: float, written: float, cached: float = 0, tier: object = None) -> float | None:
         """Of one request with these tokens, or None if the price is unknown. `tier` is the reply's."""
         if (prices := self.prices) is None:

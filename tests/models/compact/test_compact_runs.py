@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from support.judge import error
 from support.project import FLAGS, SEVEN_METRICS, good, made_up, scores_of
 from support.workload import workload
 
@@ -274,6 +275,33 @@ def test_a_model_that_needs_a_schema_gets_one_that_allows_only_valid_replies(pro
     allowed = re.compile(schema["$defs"]["verdict"]["pattern"]).match
     assert all(map(allowed, ("S1 S2 supported", "S2 contradicted: no", "unsupported: 没有")))
     assert not any(map(allowed, ("supported", "S3 supported", "contradicted: no", "none")))
+
+
+@pytest.mark.parametrize("refusal", [None, error(400, "Unknown parameter: 'response_format.schema'.")])
+def test_only_a_server_without_a_key_gets_the_schema_at_once(project, judge, refusal):
+    def with_schema():
+        return ["schema" in request.body["response_format"] for request in judge.chats]
+
+    judge.respond = lambda request: refusal if "schema" in request.body["response_format"] else None
+    compact(project, [good(1)])
+    project.run("--rag-cache=off").assert_outcomes(passed=2)
+    assert with_schema() == [False, False]
+    judge.forget()
+    compact(project, [good(1)], judge={"base_url": judge.url, "api_key_env": None})
+    project.run().assert_outcomes(passed=2)
+    assert with_schema() == ([True, False, False] if refusal else [True, True])
+    assert {request.body["response_format"]["type"] for request in judge.chats} == {"json_object"}
+
+
+def test_a_list_of_claims_is_bounded_and_a_full_one_hides_nothing(project, judge):
+    answer = "The pool opens early. It has towels, lockers, showers and a sauna."
+    claims = {1: ["The pool opens.", "The pool opens soon."], 2: ["It has towels, lockers and a sauna."]}
+    judge.respond = lambda request: split(claims) if request.kind == "split" else None
+    compact(project, [good(1, answer=answer)], judge={"base_url": judge.url, "api_key_env": None})
+    project.run(*LENIENT)
+    lists = judge.chats[0].body["response_format"]["schema"]["properties"]["claims"]["properties"]
+    assert [each["maxItems"] for each in lists.values()] == [2, 5]
+    assert [v.statement for v in claims_of(project)] == [*claims[1], "The pool opens early.", *claims[2]]
 
 
 def test_verdicts_are_matched_by_their_numbers(project, judge):
