@@ -8,13 +8,16 @@ from .sentences import split_sentences
 
 _PIECE = 3  # characters, so that Chinese needs no word boundaries
 _LEAST_OVERLAP = 0.5
-_WORDING = re.compile(r"((?:(?<!\w)[-−])?\d+(?:[^\w\s]\d+)*)|([^\W_]|[%‰°$¢-¥₠-₿￥<>≤≥=≠±+])")
+_WORDING = re.compile(r"((?:(?<!\w)[-−])?\d+(?:[^\w\s]\d+)*)|([^\W\d_]+|[%‰°$¢-¥₠-₿￥<>≤≥=≠±+])")
+_SIGNS = re.compile(r"[\W_]+")
+_ASCII_SIGNS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _MOST_WEIGHED, _MOST_ROUNDS = 3000, 200
 
 
 def letters(text: str) -> str:
     """The text without its case, spacing and punctuation."""
-    return "".join(filter(str.isalnum, text.casefold()))
+    rest = text.casefold().encode(errors="replace").translate(None, _ASCII_SIGNS).decode()
+    return rest if rest.isascii() else _SIGNS.sub("", rest)
 
 
 def wording(text: str) -> str:
@@ -31,7 +34,11 @@ def added_sentences(old: str, new: str) -> list[str]:
 def source_passages(text: str, passages: Sequence[str]) -> set[int]:
     """The numbers, from 1, of the passages that hold most of the text's wording. Empty if none holds half."""
     wanted = _pieces(text)
-    shares = [len(wanted & _pieces(passage)) / max(len(wanted), 1) for passage in passages]
+    is_short = len(next(iter(wanted))) < _PIECE  # then only the same text holds it
+    shares = [
+        sum(map(plain.__eq__ if is_short else plain.__contains__, wanted)) / len(wanted)
+        for plain in map(letters, passages)
+    ]
     best = max(_LEAST_OVERLAP, *shares, 0)
     return {number for number, share in enumerate(shares, 1) if share == best}
 
