@@ -15,8 +15,7 @@ from ..metrics.judge import NoClaimError
 from ..metrics.metric import Metric
 from ..metrics.outcomes import worst
 from .embeddings import Embedder, Vector
-from .keyless.answerer import KeylessAnswerer
-from .keyless.facts import KeylessFacts
+from .keyless.answerer import KeylessAnswerer, KeylessFacts
 from .memo import Requester
 from .question import Answerer, Question
 

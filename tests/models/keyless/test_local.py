@@ -10,7 +10,7 @@ from support.project import good, scores_of
 
 from pytest_ragweights.core.errors import JudgeError, JudgeStoppedError
 from pytest_ragweights.models.keyless import local
-from pytest_ragweights.models.keyless.batching import Batcher
+from pytest_ragweights.models.keyless.local import Batcher
 from pytest_ragweights.models.keyless.local_models import Inference
 from pytest_ragweights.models.probe import probe
 
