@@ -18,7 +18,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from regression import DOC_WEIGHTS, METRICS, TRUTHS, simulate
 
-from pytest_ragweights.compare.baselines import as_baseline
+from pytest_ragweights.compare.baselines import as_baseline, baseline_of_rows
+from pytest_ragweights.compare.pairing import Pairing
 from pytest_ragweights.compare.sample_changes import SampleComparer
 from pytest_ragweights.core.baseline import Baseline
 from pytest_ragweights.core.expectations import ExpectationResult
@@ -123,7 +124,7 @@ class Suite:
     def run(self, baseline: Baseline, scores: Scores) -> tuple[bool, float]:
         """Whether the run is red, and the share of questions that it asked beyond one a sample."""
         ask = Asker(self, scores)
-        comparer = SampleComparer(baseline, self.setup, self.rows)
+        comparer = SampleComparer(Pairing.of(baseline, baseline_of_rows(self.setup, self.rows)), self.setup)
         compared = recheck_suspects(comparer, ask([(row, 1) for row in self.rows]), ask)
         comparison, results = redraw_until_clear(baseline, self.setup, compared, ask)
         run = assemble_run(self.setup, results, comparison=comparison)

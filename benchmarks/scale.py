@@ -83,21 +83,35 @@ def fill_cache(folder, judged_folder):
             cache.put_all(results | {cache_key(k.partition(":")[0], k, copy): v for k, v in unread.items()})
 
 
-def prepare(folder, count):
-    """A project whose suite has a full cache, a baseline and two runs."""
-    rows, project = workload(JUDGED), folder / str(count)
-    copies = [
+def answered_otherwise(row, number):
+    return row | {"answer": row["ground_truth"] if number % 2 else row["contexts"][0].partition(". ")[0]}
+
+
+def copies_of(rows, count):
+    return [
         json.loads(renamed(json.dumps(row), copy)) | {"sample_id": f"q{copy}-{number}", "label": number % 2}
         for copy in range(count // JUDGED)
         for number, row in enumerate(rows)
     ]
-    with FakeJudge() as judge, tempfile.TemporaryDirectory() as judged:
-        write_suite(Path(judged), rows, SEVEN_METRICS, judge)
-        execute(OURS, judged)
-        write_suite(project, copies, SEVEN_METRICS, judge)
-        fill_cache(project, Path(judged))
-        execute([*OURS, "--rag-update-baseline"], project)  # it takes a second look at suspect statements
-        execute(OURS, project)
+
+
+def prepare(folder, count):
+    """A project with a full cache, a baseline and two runs. In the second, one answer in nine has changed."""
+    rows, project = workload(JUDGED), folder / str(count)
+    versions = [rows, [answered_otherwise(row, number) for number, row in enumerate(rows)]]
+    with FakeJudge() as judge:
+        for version in versions:
+            with tempfile.TemporaryDirectory() as judged:
+                write_suite(Path(judged), version, SEVEN_METRICS, judge)
+                execute(OURS, judged)
+                write_suite(project, copies_of(version, count), SEVEN_METRICS, judge)
+                fill_cache(project, Path(judged))
+        before, changed = (copies_of(version, count) for version in versions)
+        after = [(changed if place % 9 == 0 else before)[place] for place in range(count)]
+        # These two ask for second looks at suspect statements.
+        for samples, flags in ((before, ["--rag-update-baseline"]), (after, [])):
+            write_suite(project, samples, SEVEN_METRICS, judge)
+            execute([*PYTEST, "--rag-scenarios=suite.yaml", *flags], project, may_fail=True)
 
 
 def commands(project, count):
@@ -107,13 +121,12 @@ def commands(project, count):
     (project / "keyless.yaml").write_text(json.dumps(keyless))
     shutil.copy(project / "suite.yaml", project / "plain.yaml")
     (project / "many.py").write_text(EMPTY_TESTS % count)
-    scored = [option for option in OURS if "suite.yaml" not in option]
     sweep = ["sweep", "plain.yaml", "--set", "metric_weights.faithfulness=1,2", "--cache=only"]
     programs = {
         "pytest, as many empty tests, for scale": [*PYTEST, "many.py"],
-        "pytest, cached": [*scored, "--rag-scenarios=plain.yaml", "--rag-cache=only"],
-        "pytest, cached, with a baseline": [*scored, "--rag-scenarios=suite.yaml", "--rag-cache=only"],
-        "pytest, keyless": [*scored, "--rag-scenarios=keyless.yaml", "--rag-cache=off"],
+        "pytest, cached": [*PYTEST, "--rag-scenarios=plain.yaml", "--rag-cache=only"],
+        "pytest, cached, with a baseline": [*PYTEST, "--rag-scenarios=suite.yaml", "--rag-cache=only"],
+        "pytest, keyless": [*PYTEST, "--rag-scenarios=keyless.yaml", "--rag-cache=off"],
         "`evaluate`, keyless": [sys.executable, "-c", EVALUATE],
         "`init`": [*COMMAND, "init", "samples.jsonl", "-o", "scratch/new.yaml"],
         "`check`": [*COMMAND, "check", "suite.yaml"],
@@ -128,7 +141,9 @@ def commands(project, count):
     saving = f"console/review/sample?{queue}&sample=q0-1"
     overrule = {"action": "overrule", "metric": "faithfulness", "score": 0.5, "note": "read"}
     opening = (f"console/review?{queue}", None)
-    return {label: partial(execute, command, project) for label, command in programs.items()} | {
+    return {
+        label: partial(execute, command, project, may_fail=True) for label, command in programs.items()
+    } | {
         "the console: opening the review queue": partial(serve, project, [], opening),
         "the console: a save in it": partial(serve, project, [opening], (saving, overrule)),
         "the API: the last call of a session": partial(session_cost, project, call, count),

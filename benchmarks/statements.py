@@ -24,7 +24,8 @@ import yaml
 
 from pytest_ragweights.compare import baselines as storing
 from pytest_ragweights.compare import comparison as comparing
-from pytest_ragweights.compare.baselines import as_baseline
+from pytest_ragweights.compare.baselines import as_baseline, baseline_of_rows
+from pytest_ragweights.compare.pairing import Pairing
 from pytest_ragweights.compare.sample_changes import SampleComparer
 from pytest_ragweights.core.citation import Citation
 from pytest_ragweights.core.results import MetricInfo, MetricResult, SampleResult, Setup, Verdict
@@ -152,10 +153,11 @@ class World:
         def match(draws):
             return [finished(with_standing(r, earlier, (), self.judge, self.size)) for r, _, earlier in draws]
 
-        results = StatementGate(baseline, setup, self.samples).decide(
+        pairing = Pairing.of(baseline, baseline_of_rows(setup, self.samples))
+        results = StatementGate(pairing, setup).decide(
             ask([(sample, 1) for sample in self.samples]), ask, match
         )
-        results = recheck_suspects(SampleComparer(baseline, setup, self.samples), results, ask)
+        results = recheck_suspects(SampleComparer(pairing, setup), results, ask)
         comparison, results = redraw_until_clear(baseline, setup, results, ask)
         return assemble_run(setup, results, comparison=comparison), len(drawn) / self.size - 1
 

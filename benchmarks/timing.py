@@ -32,12 +32,12 @@ class Timed(NamedTuple):
     megabytes: float
 
 
-def execute(command, folder, **variables):
+def execute(command, folder, may_fail=False, **variables):
     environment = os.environ | {"PYTHONPATH": str(TESTS), "RAGAS_DO_NOT_TRACK": "true", **variables}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     launched = [sys.executable, "-S", "-c", _LAUNCHER, *command]
     done = subprocess.run(launched, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True)
-    if done.returncode not in (0, 5):  # 5 is pytest's for an empty run
+    if done.returncode not in (0, 5, int(may_fail)):  # 5 is pytest's for an empty run
         sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout[-5000:]}")
     output, _, figures = done.stdout.rstrip().rpartition("\n")
     return Timed(output, *map(float, figures.split()))

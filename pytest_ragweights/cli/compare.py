@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from ..compare.comparison import compare
@@ -15,7 +16,7 @@ from ..project.validation import validate
 from ..review.comparing import overrules_above, under_same_overrules
 from ..store.baseline import BASELINE_SUFFIX, parse_baseline, read_baseline
 from ..store.git_files import commit_at, tracked_files
-from ..store.runs import RUN_FILE, read_run
+from ..store.runs import RUN_FILE, read_run, read_scores
 from ..views.candidates import check_count, rank_stored
 from ..views.text.comparison import comparison_markdown, comparison_text
 from ..views.text.ranking import conclusions
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     check_page(args.html)
     if args.more:
         return _rank(args)
-    before, after = _read(args.before, args.after), _read(args.after, args.before)
+    before, after = _read(args.before, args.after, read_scores), _read(args.after, args.before, read_run)
     settings = _settings(after, args)
     overrules = None
     if isinstance(after, Run):
@@ -137,11 +138,11 @@ def _at_ref(side: Path, other: Path) -> Baseline:
         raise error.replace(place=f"git:{ref}") from None
 
 
-def _read(path: Path, other: Path) -> Baseline | Run:
+def _read(path: Path, other: Path, read: Callable[[Path], Baseline | Run]) -> Baseline | Run:
     if _is_ref(path):
         return _at_ref(path, other)
     if path.is_dir() or path.name == RUN_FILE:
-        return read_run(path)
+        return read(path)
     # A pipe, such as <(git show main:suite.baseline.json), has no suffix.
     if path.exists() and path.suffix.lower() not in ("", ".json"):
         raise InputError(f"expected a run's folder, its {RUN_FILE}, or a baseline's .json file.", file=path)

@@ -8,15 +8,18 @@ from pathlib import Path
 from ..core.errors import InputError, shown
 from ..core.overrules import by_sample, reading_of, same_spacing
 from ..core.results import Run, SampleResult
+from ..core.scenario import Scenario
 from ..core.util.text import clip, counted
+from ..metrics.builtin import BUILTIN_METRICS
 from ..metrics.language.reasoning import without_reasoning
 from ..metrics.overrules import ClaimKey
-from ..plugin.driver import collect_plans
+from ..plugin.driver import find_project
+from ..project.datasets import load_dataset
 from ..project.overrules_file import overrules_path, read_decisions
+from ..project.scenario_file import load_without_conftests
 from ..review.deciding import SampleReview, find_sample, has_sample, prune, reviewable_metrics
 from ..review.standing import under_decisions
 from ..review.stored_runs import run_to_review
-from ..run.plan import Plan
 from ..store.baseline import baseline_path
 from ..store.runs import read_run
 from ..views.text.markup import number
@@ -46,9 +49,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     is_deciding = _is_deciding(args)
-    plan = _plan(args.scenario)
-    path = overrules_path(plan.scenario.path)
-    stored = _named_run(args.stored, plan) if args.stored else run_to_review(plan, args.sample)
+    scenario, rootdir = _scenario(args.scenario)
+    path = overrules_path(scenario.path)
+    if args.stored:
+        stored = _named_run(args.stored, scenario, rootdir)
+    else:
+        stored = run_to_review(scenario, rootdir, args.sample)
     if args.prune:
         print(f"{shown(path)}: removed {counted(prune(stored, path), 'lapsed decision')}")
     elif is_deciding:
@@ -58,13 +64,13 @@ def run(args: argparse.Namespace) -> int:
             print(f'  removed: {old.metric} {old.score:g}, with the note "{old.note}"')
         if not has_sample(stored, args.sample):
             return 0
-    now = under_decisions(stored, by_sample(read_decisions(path)), baseline_path(plan.scenario.path))
+    now = under_decisions(stored, by_sample(read_decisions(path)), baseline_path(scenario.path))
     if args.sample is None:
         lines = [standing_line(stored, now), *queue_lines(now, is_whole=args.all)]
         lines += ["", f"To read one: ragweights review {shlex.quote(str(args.scenario))} SAMPLE"]
     else:
         result = find_sample(now, args.sample)
-        _warn_if_edited(plan, result)
+        _warn_if_edited(scenario, result)
         lines = _decided_lines(result) if is_deciding else [*sample_lines(now, result), ""]
         lines.append(standing_line(stored, now))
     print("\n".join(lines))
@@ -90,18 +96,19 @@ def _is_deciding(args: argparse.Namespace) -> bool:
     return is_deciding
 
 
-def _plan(scenario: Path) -> Plan:
-    if scenario.is_dir():
+def _scenario(file: Path) -> tuple[Scenario, Path]:
+    """The scenario and pytest's rootdir. Its plan would take reading the dataset and the baseline."""
+    if file.is_dir():
         remedy = "Give one scenario file. To review a run other than its newest, add --run FOLDER."
-        raise InputError(f"{shown(scenario)} is a folder.", file=scenario, remedy=remedy)
-    [plan] = collect_plans([scenario])
-    return plan
+        raise InputError(f"{shown(file)} is a folder.", file=file, remedy=remedy)
+    rootdir = find_project([file]).rootdir
+    return load_without_conftests(file), rootdir
 
 
-def _named_run(path: Path, plan: Plan) -> Run:
-    stored = read_run(path)
-    if stored.scenario_name != plan.setup.scenario_name and stored.scenario_file != plan.setup.scenario_file:
-        raise InputError(f"is a run of {stored.scenario_file}, not of {plan.setup.scenario_file}.", file=path)
+def _named_run(path: Path, scenario: Scenario, rootdir: Path) -> Run:
+    stored, own = read_run(path), scenario.file_in(rootdir)
+    if stored.scenario_name != scenario.scenario_name and stored.scenario_file != own:
+        raise InputError(f"is a run of {stored.scenario_file}, not of {own}.", file=path)
     return stored
 
 
@@ -171,10 +178,11 @@ def _decided_lines(result: SampleResult) -> list[str]:
     ]
 
 
-def _warn_if_edited(plan: Plan, result: SampleResult) -> None:
-    rows = [row for row in plan.dataset.samples if row.sample_id == result.sample.sample_id]
-    is_offline = plan.scenario.mode == "offline"
-    if not rows or (is_offline and reading_of(without_reasoning(rows[0])) != reading_of(result.sample)):
+def _warn_if_edited(scenario: Scenario, result: SampleResult) -> None:
+    dataset = load_dataset(scenario, {*BUILTIN_METRICS, *scenario.metrics})
+    rows = [row for row in dataset.samples if row.sample_id == result.sample.sample_id]
+    is_offline = scenario.mode == "offline"
+    if not rows or (is_offline and reading_of(without_reasoning(rows[0])) != result.digests.reading):
         print(
             "warning: this row has changed since the run, so a decision on it lapses. Run it again.",
             file=sys.stderr,

@@ -1,6 +1,6 @@
 """Putting a run's scores in the form of a baseline, and telling whether two are alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..core.baseline import Baseline, StoredSample
@@ -10,7 +10,7 @@ from ..core.results import DEFAULT_SOURCE, WEIGHTED_SCORE, Run, SampleResult, Se
 from ..core.samples import Sample
 from ..core.scenario import ThresholdTable
 from ..core.util.text import clip, counted
-from ..metrics.budgets import app_figures
+from ..metrics.budgets import Spent, app_figures
 from ..metrics.builtin import BUILTIN_METRICS
 from ..metrics.overrules import decisions_on_row
 from ..metrics.statements import with_first_verdicts
@@ -20,15 +20,20 @@ from .rules import touched_metrics, without_metrics
 _LONGEST_QUESTION = 120
 
 
-def as_baseline(setup: Setup, results: Sequence[SampleResult]) -> Baseline:
+def as_baseline(setup: Setup, results: Iterable[SampleResult]) -> Baseline:
     """A run's scores as a baseline.
 
     Both sides of a comparison take this form, so rounding is never a change.
     """
-    baseline = baseline_of(setup, {result.sample.sample_id: _stored(setup, result) for result in results})
-    reviewed = (result.sample for result in results if result.sample.sample_id in setup.decisions)
-    baseline._decisions = {row.sample_id: decisions_on_row(setup, row) for row in reviewed}
-    figures = app_figures(results)
+    baseline, spent = baseline_of(setup, {}), []
+    baseline._decisions = {}
+    for result in results:  # they may be read one by one, and are not kept
+        key = result.sample.sample_id
+        baseline.samples[key] = _stored(setup, result)
+        if key in setup.decisions:
+            baseline._decisions[key] = decisions_on_row(setup, result.sample)
+        spent.append(Spent(result.latency, result.waited, result.app_usage))
+    figures = app_figures(spent)
     return baseline.model_copy(update={"app": figures and figures.for_baseline(None)})
 
 
@@ -116,7 +121,10 @@ def why_not_whole(run: Run) -> str:
 
 def baseline_of_rows(setup: Setup, rows: Sequence[Sample]) -> Baseline:
     """A baseline that identifies these rows, before any is scored."""
-    return baseline_of(setup, {row.sample_id: stored_row(row) for row in rows})
+    baseline = baseline_of(setup, {row.sample_id: stored_row(row) for row in rows})
+    reviewed = (row for row in rows if row.sample_id in setup.decisions)
+    baseline._decisions = {row.sample_id: decisions_on_row(setup, row) for row in reviewed}
+    return baseline
 
 
 def stored_row(sample: Sample) -> StoredSample:

@@ -37,28 +37,42 @@ def compare(
     Only results have the evidence that explains a fall. Raises InputError if the sides cannot be compared.
     """
     old = as_baseline(whole(before), before.samples) if isinstance(before, Run) else before
-    settings = settings or after.regression
-    is_stored = results is None
-    if is_stored and isinstance(after, Run):
-        results = with_changes(old, after.model_copy(update={"regression": settings}), whole(after).samples)
-    results = results or ()
+    settings, is_decided = settings or after.regression, results is not None
+    if results is None:
+        results = whole(after).samples if isinstance(after, Run) else ()
     new = after if isinstance(after, Baseline) else as_baseline(after, results)
     if found := "; ".join(differences(untouched_by_rules(old, new), new)):
         raise InputError(Message("the two cannot be compared: {0}. Score both with the same judge.", found))
     pairing = Pairing.of(old, new)
-    results = with_outcomes(results, pairing) if is_stored else results
-    comparison = _compared(pairing, old, new, after, results, settings)
+    if isinstance(after, Run) and not is_decided:
+        setup = after.model_copy(update={"regression": settings})
+        results = with_outcomes(with_changes(pairing, setup, results), pairing)
+    return compare_paired(pairing, after, results, settings, explains=True)
+
+
+def compare_paired(
+    pairing: Pairing,
+    after: Baseline | Setup,
+    results: Sequence[SampleResult],
+    settings: RegressionSettings,
+    *,
+    explains: bool,
+) -> Comparison:
+    """As `compare`, of sides that are alike. `explains` adds the causes and diffs, which no verdict needs."""
+    old, new = pairing.sides
+    comparison = _compared(pairing, after, results, settings)
     # A fall from the accepted level fails like any other. One from the latest renewal says more.
     if (level := old.at_level()) and not _has_mean_fallen(comparison):
-        from_level = _compared(Pairing.of(level, new), level, new, after, results, settings)
+        from_level = _compared(Pairing.of(level, new), after, results, settings)
         has_level = any(old.samples[key].accepted for key in from_level.fallen_samples if key in old.samples)
         if has_level or _has_mean_fallen(from_level):
             comparison = from_level.model_copy(update={"from_accepted": True})
         elif not comparison.regressed:
             wanted = max(comparison.draws_wanted, from_level.draws_wanted)
             comparison = comparison.model_copy(update={"draws_wanted": wanted})
-    comparison = with_causes(comparison, after, results) if isinstance(after, Setup) else comparison
-    comparison = comparison.model_copy(update={"diffs": sample_diffs(pairing, results)})
+    if explains:
+        comparison = with_causes(comparison, after, results) if isinstance(after, Setup) else comparison
+        comparison = comparison.model_copy(update={"diffs": sample_diffs(pairing, results, comparison.falls)})
     pairing, look = _as_drawn(pairing, after, results)
     return with_statements(comparison, pairing, results, look)
 
@@ -82,16 +96,15 @@ def _has_mean_fallen(comparison: Comparison) -> bool:
 
 def _compared(
     pairing: Pairing,
-    old: Baseline,
-    new: Baseline,
     after: Baseline | Setup,
     results: Sequence[SampleResult],
     settings: RegressionSettings,
 ) -> Comparison:
+    old, new = pairing.sides
     is_redrawn = new.fail_on == "regression"
     pairing, look = _as_drawn(pairing, after, results) if is_redrawn else (pairing.first_draws(), None)
     fell = {r.sample.sample_id for r in results if r.change and r.change.status == "fell"}
-    expected = {r.sample.sample_id: {e.column for e in r.expectations} for r in results}
+    expected = {r.sample.sample_id: [e.column for e in r.expectations] for r in results}
     comparison = find_changes(pairing, settings, look, fell, expected)
     had_scores = {key for key, sample in pairing.old.items() if sample.scores and key not in pairing.rescored}
     is_stale = 2 * len(had_scores & {*comparison.removed, *comparison.edited}) > len(had_scores)
@@ -175,10 +188,11 @@ def find_changes(
 def _lost_metrics(pairing: Pairing, metrics: Sequence[str]) -> dict[str, tuple[int, int]]:
     """The weighted metrics that have no value in most of the rows where the earlier side has one."""
     lost = {}
-    sides = [(old, pairing.new[key]) for key, old in pairing.old.items() if key in pairing.new]
+    both = ((old, pairing.new[key]) for key, old in pairing.old.items() if key in pairing.new)
+    sides = [(old.scores, new.scores) for old, new in both if not has_turned(old, new)]
     for name in filter(pairing.weighing.metrics.get, metrics):
-        rows = [new for old, new in sides if name in old.scores and not has_turned(old, new)]
-        if 2 * (count := sum(name not in row.scores for row in rows)) > len(rows):
+        rows = [name not in new for old, new in sides if name in old]
+        if 2 * (count := sum(rows)) > len(rows):
             lost[name] = (count, len(rows))
     return lost
 

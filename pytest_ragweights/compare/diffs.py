@@ -1,10 +1,12 @@
 """What changed in one sample since the baseline: its statements, its facts, its passages, steps and words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from operator import attrgetter
 from statistics import median_low
+from typing import Any
 
 from ..core.baseline import StoredSample
-from ..core.comparison import PassageMove, SampleDiff
+from ..core.comparison import Fall, PassageMove, SampleDiff
 from ..core.draws import Draw, Source
 from ..core.results import SampleResult
 from ..metrics.language.overlap import added_sentences, resemblance
@@ -12,54 +14,78 @@ from .pairing import Pairing
 
 _ALIKE = 0.7  # two judgements word one claim a little differently
 _MOST_SENTENCES = 3
+_MOST_QUOTED = 300  # answers whose changed sentences are named
+_SHOWN = attrgetter("wrong", "unstated", "sources", "steps", "tokens")
+_BY_GRAVITY = (
+    *("made", "tools_new", "facts_lost", "tools_gone", "steps"),
+    *("mended", "facts_gained", "passages", "tokens"),
+)
 _TOKENS_APART = 1.5  # times; an answer in other words takes a few more or fewer
 
 
-def sample_diffs(pairing: Pairing, results: Sequence[SampleResult]) -> tuple[SampleDiff, ...]:
+def sample_diffs(
+    pairing: Pairing, results: Sequence[SampleResult], falls: Sequence[Fall]
+) -> tuple[SampleDiff, ...]:
     by_id = {result.sample.sample_id: result for result in results}
-    diffs = (
-        _sample_diff(key, old, new, by_id.get(key))
+    sides = {
+        key: (old, new)
         for key in sorted(pairing.same_rows)
         if (old := pairing.old[key]).scores and (new := pairing.new[key]).scores
+    }
+    changes = {key: _changes(*both, by_id.get(key)) for key, both in sides.items()}
+    # Splitting an answer takes longer than all the rest, so it is done for those that are shown first.
+    gravest = sorted(filter(changes.get, sides), key=lambda key: _gravest_first(changes[key]))
+    quoted = 0
+    for key in dict.fromkeys(
+        [*gravest[: _MOST_QUOTED // 3], *(f.sample_id for f in falls), *gravest, *sides]
+    ):
+        if _is_reworded(*sides[key]):
+            changes[key] |= _sentences(*sides[key]) if quoted < _MOST_QUOTED else {"is_reworded": True}
+            quoted += "is_reworded" in changes[key]
+    return tuple(
+        SampleDiff(sample_id=key, question=sides[key][1].question, **changes[key])
+        for key in sorted(filter(changes.get, sides), key=lambda key: _gravest_first(changes[key]))
     )
-    return tuple(sorted(filter(None, diffs), key=_gravest_first))
 
 
-def _sample_diff(
-    key: str, old: StoredSample, new: StoredSample, result: SampleResult | None
-) -> SampleDiff | None:
-    """What holds for every draw on one side and for none on the other, or None if nothing does.
+def _changes(old: StoredSample, new: StoredSample, result: SampleResult | None) -> dict[str, Any]:
+    """The fields of a SampleDiff that say what holds for every draw on one side, and for none on the other.
 
     `result` is the newer side's, whose judge may have told which statements are known in other words.
     """
+    if not (old.draws or new.draws or new.wrong or (result and result.wrong)) and _SHOWN(old) == _SHOWN(new):
+        return {}
     before, after = old.every_draw, new.every_draw
     made, mended = _differences(*([_texts(draw) for draw in side] for side in (before, after)))
     if result and any(found.standing != "found" for found in result.wrong_statements):
         made = tuple(s.statement for s in result.wrong_statements if s.standing in ("new", "confirmed"))
         mended = () if any(s.standing == "known" for s in result.wrong_statements) else mended
     lost, gained = _differences(*([draw.unstated for draw in side] for side in (before, after)))
-    # An LLM words every draw anew, so only a steady answer's sentences say anything.
-    is_steady = old.sources is not None and all(
-        len({d.answer for d in side}) == 1 for side in (before, after)
-    )
     changes = {
         "made": made,
         "mended": mended,
         "facts_lost": lost,
         "facts_gained": gained,
         "passages": tuple(_passage_moves(before, after)),
-        "sentences_gone": _only_in(old.answer, new.answer) if is_steady else (),
-        "sentences_new": _only_in(new.answer, old.answer) if is_steady else (),
         **step_changes(before, after),
     }
-    if not any(changes.values()):
-        return None
-    return SampleDiff.model_validate({"sample_id": key, "question": new.question, **changes})
+    return {name: change for name, change in changes.items() if change}
 
 
-def _gravest_first(diff: SampleDiff) -> tuple[bool, ...]:
-    grave = diff.made, diff.tools_new, diff.facts_lost, diff.tools_gone, diff.steps
-    return tuple(not part for part in (*grave, diff.mended, diff.facts_gained, diff.passages, diff.tokens))
+def _is_reworded(old: StoredSample, new: StoredSample) -> bool:
+    """An LLM words every draw anew, so only a steady answer's sentences say anything."""
+    if old.answer == new.answer or old.sources is None:
+        return False
+    return all(draw.answer == side.answer for side in (old, new) for draw in side.draws)
+
+
+def _sentences(old: StoredSample, new: StoredSample) -> dict[str, Any]:
+    gone, came = (added_sentences(a.answer, b.answer)[:_MOST_SENTENCES] for a, b in ((new, old), (old, new)))
+    return {"is_reworded": True, "sentences_gone": gone, "sentences_new": came} if gone or came else {}
+
+
+def _gravest_first(changes: Collection[str]) -> list[bool]:
+    return [name not in changes for name in _BY_GRAVITY]
 
 
 def step_changes(before: Sequence[Draw], after: Sequence[Draw]) -> dict[str, object]:
@@ -117,10 +143,6 @@ def _has(texts: Sequence[str], text: str, siblings: Sequence[str]) -> bool:
     return text in texts or any(
         resemblance(text, other) >= _ALIKE for other in texts if other not in siblings
     )
-
-
-def _only_in(answer: str, other: str) -> tuple[str, ...]:
-    return () if answer == other else tuple(added_sentences(other, answer)[:_MOST_SENTENCES])
 
 
 def _passage_moves(before: Sequence[Draw], after: Sequence[Draw]) -> Iterator[PassageMove]:

@@ -37,6 +37,8 @@ def for_single_samples(baseline: Baseline, now: Baseline) -> Baseline:
 
     A new row's misses are left out, since its expectations hold until someone accepts them.
     """
+    if not (baseline._on_branch or any(line.accepted for line in baseline.samples.values())):
+        return baseline
     weighing = Weighing.of(now, among=baseline.metrics)
     lines = {
         key: line.at_level() if fall_from_level(line, weighing) > 0 else line

@@ -11,7 +11,7 @@ from ..core.comparison import TOLERANCE
 from ..core.draws import ANSWERED, NO_ANSWER, OWN_SCORES, REFUSAL_SCORE, Draw
 from ..core.overrules import Decisions
 from ..metrics.overrules import earlier_side
-from ..metrics.weights import Weights, resolve_weight, weighted_mean
+from ..metrics.weights import Weights, resolve_weight
 from .identity import aligned, is_edited
 from .rules import touched_rows, untouched_by_rules
 
@@ -22,7 +22,8 @@ FEW_CHANGES = 3
 _MANY_VARIED = 10  # samples, which do not all stop varying by chance
 
 
-class Weighing(NamedTuple):
+@dataclass(frozen=True)
+class Weighing:
     """The weights for both sides of a comparison. `metrics` names every metric to compare."""
 
     metrics: Weights
@@ -38,17 +39,22 @@ class Weighing(NamedTuple):
     def score(self, scores: Mapping[str, float], names: Collection[str] | None = None) -> float | None:
         """One draw's weighted score, over `names` or every metric."""
         weights, inverted = self.metrics, self.lower_is_better
-        names = weights.keys() if names is None else names
-        mean = weighted_mean(
-            [
-                (1 - value if name in inverted else value, weights[name])
-                for name, value in scores.items()
-                if name in names and name != REFUSAL_SCORE
-            ]
-        )
+        names = weights if names is None else names
+        # A large comparison asks for 100,000 of these, so they are not `weighted_mean`'s.
+        heaviest, total, weight = self._heaviest, 0.0, 0.0
+        for name, value in scores.items():
+            if name in names and name != REFUSAL_SCORE:
+                own = weights[name] / heaviest
+                total += own * (1 - value if name in inverted else value)
+                weight += own
+        mean = total / weight if weight else None
         if REFUSAL_SCORE in scores and REFUSAL_SCORE in names:
             return scores[REFUSAL_SCORE] * (1.0 if mean is None else mean)
         return mean
+
+    @cached_property
+    def _heaviest(self) -> float:
+        return max(self.metrics.values(), default=0) or 1.0
 
     def direction(self, name: str) -> int:
         return -1 if name in self.lower_is_better else 1
@@ -83,6 +89,7 @@ class Pairing:
     edited: Collection[str] = frozenset()  # no longer the row that it was
     rescored: Collection[str] = frozenset()  # the two sides' rules score it differently
     decisions: Decisions | None = None  # today's. With None, the overrules that were stored stand.
+    sides: tuple[Baseline, ...] = ()  # the two that `of` was given
     _doc_weights: dict[str, float] = field(default_factory=dict)
 
     @classmethod
@@ -91,13 +98,13 @@ class Pairing:
         alike = aligned(untouched_by_rules(before, after), after)
         old, new = alike.samples, after.samples
         common = old.keys() & new.keys()
-        edited = {key for key in common if is_edited(old[key], new[key])}
-        turned = {key for key in common - edited if has_turned(old[key], new[key])}
+        edited = {key for key, row in new.items() if key in old and is_edited(old[key], row)}
+        turned = {key for key, row in new.items() if key in old and has_turned(old[key], row)} - edited
         rescored: set[str] = set()
         if before.rules != after.rules:
             rescored, turned = (turned | touched_rows(aligned(before, after), after)) & common - edited, set()
         weighing = Weighing.of(after, among=alike.metrics)
-        return cls(old, new, weighing, edited | turned, rescored, after._decisions)
+        return cls(old, new, weighing, edited | turned, rescored, after._decisions, (before, after))
 
     @cached_property
     def same_rows(self) -> set[str]:
@@ -108,19 +115,28 @@ class Pairing:
         return [pair for key in sorted(self.same_rows) if (pair := self.pair(key, self.new[key]))]
 
     @cached_property
+    def by_id(self) -> dict[str, Pair]:
+        return {pair.sample_id: pair for pair in self.pairs}
+
+    @cached_property
+    def has_redraws(self) -> bool:
+        return any(sample.draws for side in (self.old, self.new) for sample in side.values())
+
+    @cached_property
     def has_statements(self) -> bool:
         """Whether the earlier side looked for wrong statements, which then take a share of `alpha`."""
         return any(sample.wrong is not None for sample in self.old.values())
 
     def pair(self, key: str, new: StoredSample) -> Pair | None:
         """The row's earlier draws with those of `new`. None unless a weighted metric has both values."""
-        if key not in self.same_rows or has_turned(self.old[key], new):
+        if key not in self.same_rows or has_turned(old := self.old[key], new):
             return None
         decisions = None if self.decisions is None else self.decisions.get(key, ())
-        old = earlier_side(self.old[key], new.every_draw, decisions)
+        if decisions or old.draws or new.draws or old.judge_scores or new.judge_scores:
+            old = earlier_side(old, new.every_draw, decisions)
         score, shared = self.weighing.score, _shared(old, new, self.weighing.metrics)
-        before = [value for draw in old.every_draw if (value := score(draw.scores, shared)) is not None]
-        after = [value for draw in new.every_draw if (value := score(draw.scores, shared)) is not None]
+        before = [value for draw in (old, *old.draws) if (value := score(draw.scores, shared)) is not None]
+        after = [value for draw in (new, *new.draws) if (value := score(draw.scores, shared)) is not None]
         if not (before and after):
             return None
         if new.doc_name not in self._doc_weights:
@@ -129,6 +145,8 @@ class Pairing:
         return Pair(key, old, new, shared, (before, after), fmean(before), fmean(after), weight)
 
     def first_draws(self) -> Self:
+        if not self.has_redraws:
+            return self
         return replace(self, old=_first_draws(self.old, self.old), new=_first_draws(self.new, self.new))
 
     def without_copies(self) -> Self:
@@ -136,6 +154,8 @@ class Pairing:
 
         Copies of one lucky answer would count as that many lucky answers.
         """
+        if not self.has_redraws:
+            return self
         changed = {key for key in self.same_rows if self.old[key].reading != self.new[key].reading}
         varied, varies = (
             sum(is_varied(s.every_draw) for s in side.values()) for side in (self.old, self.new)

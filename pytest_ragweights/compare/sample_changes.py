@@ -5,13 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
-from ..core.baseline import Baseline, StoredSample
+from ..core.baseline import StoredSample
 from ..core.draws import Draw, SampleChange
 from ..core.expectations import FORBIDDING
 from ..core.results import ROUNDING, TOLERANCE, WEIGHTED_SCORE, SampleResult, Setup
-from ..core.samples import Sample
 from ..core.util.text import clip
-from ..metrics.overrules import decisions_on_row
 from .baselines import baseline_of_rows, differences
 from .budget import SAMPLES_SHARE, alpha_for_scores
 from .identity import aligned
@@ -59,8 +57,7 @@ class Faults:
         self.weighing = Weighing.of(baseline_of_rows(setup, ()))
 
     def of(self, draw: Draw) -> tuple[str, ...]:
-        margins = ((name, self.margin(name, draw)) for name in self.limits)
-        return *draw.misses, *(name for name, margin in margins if margin is not None and margin < -ROUNDING)
+        return *draw.misses, *[name for name in self.limits if (self.margin(name, draw) or 0) < -ROUNDING]
 
     def margin(self, name: str, draw: Draw) -> float | None:
         value = self.weighing.score(draw.scores) if name == WEIGHTED_SCORE else draw.scores.get(name)
@@ -87,16 +84,14 @@ class Faults:
 class SampleComparer:
     """Compares each result with the baseline. It asks the app nothing, but says which need more draws."""
 
-    def __init__(self, baseline: Baseline, setup: Setup, rows: Sequence[Sample]) -> None:
-        """`rows` are the whole dataset's. A baseline that cannot be compared pairs with none of them."""
+    def __init__(self, paired: Pairing, setup: Setup) -> None:
+        """`paired` has the baseline and the whole dataset: as rows, or as the very results to compare."""
         self._setup, self._faults = setup, Faults(setup)
         self._drop = setup.regression.sample_drop
-        now = baseline_of_rows(setup, rows)
-        now._decisions = {row.sample_id: decisions_on_row(setup, row) for row in rows if setup.decisions}
-        if any(differences(untouched_by_rules(baseline, now), now)):
-            baseline = baseline_of_rows(setup, ())
-        baseline = for_single_samples(baseline, now)
-        self._pairing = pairing = Pairing.of(baseline, now)
+        baseline, now = paired.sides
+        is_alike = not any(differences(untouched_by_rules(baseline, now), now))
+        lines = for_single_samples(baseline if is_alike else baseline_of_rows(setup, ()), now)
+        self._pairing = pairing = paired if lines is baseline else Pairing.of(lines, now)
         self._alpha = SAMPLES_SHARE * alpha_for_scores(
             setup.regression.alpha,
             has_statements=pairing.has_statements,
@@ -106,7 +101,7 @@ class SampleComparer:
         self._flaky = sum(self._faults.disagree(draws, self._drop) for draws in earlier)
         self._wavering = sum(len(set(map(self._faults.of, draws))) > 1 for draws in earlier)
         # Scores by other rules are not compared, but they still say what failed then.
-        self._as_stored = aligned(baseline, now).samples if baseline.rules != now.rules else {}
+        self._as_stored = aligned(lines, now).samples if lines.rules != now.rules else {}
         self._seen: dict[str, _Evidence] = {}
 
     def is_suspect(self, result: SampleResult) -> bool:
@@ -140,6 +135,7 @@ class SampleComparer:
     def compare(self, results: Sequence[SampleResult]) -> list[SampleResult]:
         """The results, each with its `change` and the outcome that follows from it."""
         found, fell, noise, undecided, _ = self._standing(results)
+        limits = self._setup.thresholds
 
         def changed(result: SampleResult) -> SampleResult:
             key = result.sample.sample_id
@@ -154,9 +150,9 @@ class SampleComparer:
                 fields["answer_before"] = clip(pair.old.answer, _LONGEST_ANSWER)
             elif evidence.was_suspect and key not in noise:
                 fields["status"] = "flaky"
-            limits, parts = self._setup.thresholds, self._setup.parts_of(result.sample)
-            gated = {*limits.scenario}.union(*(limits.docs.get(p, ()) for p in parts)) & pair.shared.keys()
-            fields["metrics_before"] = {name: tuple(pair.shared[name][0]) for name in sorted(gated)}
+            parts = self._setup.parts_of(result.sample) if limits.docs else ()
+            gated = {*limits.scenario}.union(*[limits.docs.get(p, ()) for p in parts]) & pair.shared.keys()
+            fields["metrics_before"] = {name: pair.shared[name][0] for name in sorted(gated)}
             change = SampleChange(before=pair.draws[0], after=pair.draws[1], **fields)
             return _with_change(self._setup, result, change, is_known=evidence.is_known)
 
@@ -183,14 +179,18 @@ class SampleComparer:
         key = result.sample.sample_id
         if key in self._seen and self._seen[key].result is result:
             return self._seen[key]
-        new = StoredSample(**result.draw_fields(), draws=result.rechecks, doc_name=result.sample.doc_name)
-        if result.error or (pair := self._pairing.pair(key, new)) is None:
+        pair = self._pairing.by_id.get(key)
+        if not pair or result.draws or result.rechecks:
+            new = StoredSample(**result.draw_fields(), draws=result.rechecks, doc_name=result.sample.doc_name)
+            pair = self._pairing.pair(key, new)
+        if result.error or pair is None:
             return None
         before, after = pair.draws
-        earlier = list(map(self._faults.of, self._as_stored.get(key, pair.old).every_draw))
-        first, *again = map(self._faults.of, new.every_draw)
+        first, *again = map(self._faults.of, pair.new.every_draw)
         later = [*again, *map(self._faults.of, result.draws)]
-        had = {name: sum(name in draw for draw in earlier) for draw in (first, *later) for name in draw}
+        found = [name for draw in (first, *later) for name in draw]
+        earlier = [*map(self._faults.of, self._as_stored.get(key, pair.old).every_draw)] if found else []
+        had = {name: sum(name in draw for draw in earlier) for name in found}
         # The scenario says what a threshold means for such a sample, whatever the baseline had.
         is_listed = key in self._setup.known_failures or key in self._setup.must_pass
         unusual = [
@@ -201,7 +201,7 @@ class SampleComparer:
         forbidden = [name for name, count in had.items() if name.startswith(FORBIDDING) and not count]
         if key in self._setup.must_pass and not first:
             forbidden = list(had)
-        was_low = after[0] <= fmean(before) - self._drop + TOLERANCE
+        was_low = after[0] <= pair.before - self._drop + TOLERANCE
         self._seen[key] = _Evidence(
             result,
             pair,
@@ -280,11 +280,10 @@ class SampleComparer:
             and not (e.is_low and e.pair.before - e.pair.after >= own_bar(bar, verdicts[key], usual))
         }
         for name in limits:
-            margins = ((pair.sample_id, self._margins(name, pair)) for pair in pairs)
-            moves = {key: (fmean(both[0]), fmean(both[1])) for key, both in margins if both}
-            under = [key for key in noise if name in suspects[key].faults]
-            falls = {key: moves[key][0] - moves[key][1] if key in moves else math.inf for key in under}
-            if falls:
+            if under := [key for key in noise if name in suspects[key].faults]:
+                margins = ((pair.sample_id, self._margins(name, pair)) for pair in pairs)
+                moves = {key: (fmean(both[0]), fmean(both[1])) for key, both in margins if both}
+                falls = {key: moves[key][0] - moves[key][1] if key in moves else math.inf for key in under}
                 least = min(self._drop, *falls.values())
                 bar = self._noise_bar(list(moves.values()), least, self._alpha / len(limits))
                 noise -= {key for key, fall in falls.items() if fall >= bar}
@@ -294,10 +293,9 @@ class SampleComparer:
         """How far each draw is above a sample threshold. None for a miss, or if a side has no such score."""
         if name not in self._faults.limits:
             return None
-        old, new = (
-            [margin for draw in side.every_draw if (margin := self._faults.margin(name, draw)) is not None]
-            for side in (pair.old, pair.new)
-        )
+        margin = self._faults.margin
+        old = [found for draw in pair.old.every_draw if (found := margin(name, draw)) is not None]
+        new = [found for draw in pair.new.every_draw if (found := margin(name, draw)) is not None]
         return (old, new) if old and new else None
 
     @staticmethod
@@ -315,11 +313,11 @@ def was_failing(setup: Setup, line: StoredSample) -> bool:
     )
 
 
-def with_changes(baseline: Baseline, setup: Setup, results: Sequence[SampleResult]) -> Sequence[SampleResult]:
-    """Results against any baseline, by the draws that they have."""
+def with_changes(pairing: Pairing, setup: Setup, results: Sequence[SampleResult]) -> Sequence[SampleResult]:
+    """Results against the baseline that they are paired with, by the draws that they have."""
     if setup.fail_on != "regression" and not any(map(_may_hide_a_fault, results)):
         return results
-    comparer = SampleComparer(baseline, setup, [result.sample for result in results])
+    comparer = SampleComparer(pairing, setup)
     return comparer.compare(results) if setup.fail_on == "regression" else comparer.forbid(results)
 
 

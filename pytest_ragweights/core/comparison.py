@@ -93,7 +93,8 @@ class SampleDiff(Frozen):
     facts_lost: tuple[str, ...] = ()  # of the ground truth
     facts_gained: tuple[str, ...] = ()
     passages: tuple[PassageMove, ...] = ()
-    sentences_gone: tuple[str, ...] = ()  # of an answer that is the same in every draw
+    is_reworded: bool = False  # told only of an answer that is the same in every draw
+    sentences_gone: tuple[str, ...] = ()  # named for the first 300 such answers
     sentences_new: tuple[str, ...] = ()
     tools_new: tuple[str, ...] = ()
     tools_gone: tuple[str, ...] = ()

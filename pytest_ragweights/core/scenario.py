@@ -1,5 +1,6 @@
 """A scenario, as its YAML file states it. The descriptions become the editors' JSON Schema."""
 
+import os
 import re
 from collections.abc import Mapping
 from operator import not_
@@ -334,6 +335,12 @@ class Scenario(Section):
     def place(self, *keys: str | int) -> str:
         """`file:line` of a key, or of the nearest one around it."""
         return str(self.location(*keys))
+
+    def file_in(self, rootdir: Path) -> str:
+        return Path(os.path.relpath(self.path, rootdir)).as_posix()
+
+    def output_dir_in(self, rootdir: Path) -> Path:
+        return self.output_dir or rootdir / "rag-runs"
 
     def location(self, *keys: str | int) -> Location:
         return place_of(self._path, self._lines, keys)

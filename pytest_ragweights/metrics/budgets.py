@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean, median
+from typing import NamedTuple
 
-from ..core.app_usage import AppFigures
+from ..core.app_usage import AppFigures, AppUsage
 from ..core.results import Check, Outcome, SampleResult, Setup, Threshold
 from ..core.scenario import Scenario
 
@@ -24,7 +25,15 @@ def budgets_of(scenario: Scenario) -> dict[str, Threshold]:
     return budgets
 
 
-def app_figures(results: Sequence[SampleResult]) -> AppFigures | None:
+class Spent(NamedTuple):
+    """The fields of a SampleResult that say what the app spent."""
+
+    latency: float | None
+    waited: float | None
+    app_usage: AppUsage | None
+
+
+def app_figures(results: Sequence[SampleResult | Spent]) -> AppFigures | None:
     """The app's latency, tokens and cost, or None if no app was asked.
 
     Every question counts alike, whatever its document weighs.

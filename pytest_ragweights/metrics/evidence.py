@@ -49,7 +49,7 @@ class Evidence:
                 self._verdicts[verdict.subject, verdict.against].append(verdict)
         self._lacks = {metric.missing for metric in result.metrics.values() if metric.outcome == "worst"}
         # Where the ground truth itself declines, there was nothing to retrieve and declining is right.
-        self._is_unanswerable = is_refusal(result.sample.ground_truth)
+        self._is_unanswerable = self._may_decline() and is_refusal(result.sample.ground_truth)
         self._missing = None if self._is_unanswerable else self._missing_from_contexts()
 
     def missing(self) -> Clue | None:
@@ -141,7 +141,9 @@ class Evidence:
 
         A wrong claim from the passage that holds the ground truth is a bad choice, not a bad passage.
         """
-        sample = self.result.sample
+        sample, known = self.result.sample, self.result.clue
+        if known and known.statement == claim and known.cause in ("wrong_sentence", "misled"):
+            return known
         backing = {
             v.context for v in self._verdicts["answer", "context"] if v.supported and v.statement == claim
         }
@@ -163,8 +165,14 @@ class Evidence:
         return bool(
             self._lacks & {"answer", "claims"}
             or (evasive and not any(verdict.supported for verdict in evasive))
-            or (refusal.declined if refusal else is_refusal(self.result.sample.answer))
+            or (
+                refusal.declined if refusal else self._may_decline() and is_refusal(self.result.sample.answer)
+            )
         )
+
+    def _may_decline(self) -> bool:
+        """False where the run has read both texts and found no refusal, which spares reading them again."""
+        return bool(self.result.refusal or not (self.result.clue and self.result.sample.answer.strip()))
 
 
 def _rejected(verdicts: Sequence[Verdict], cause: Cause) -> _Fault | None:

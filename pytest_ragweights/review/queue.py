@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple, get_args
 from ..compare.advisor.diagnosis import sample_costs
 from ..core.overrules import ReviewDecision
 from ..core.results import TOLERANCE, Check, MetricResult, Run, SampleResult, Setup
-from ..run.gates import assess_sample
 from .deciding import holding, reviewable_metrics
-from .standing import setup_of
+from .standing import reassessed, setup_of
 
 # fell: it is behind the regression. fails: it is under a threshold of its own. lowers_gate: it keeps a mean
 # under the gate's. nearly_fails: it passes narrowly. carries_gate: without its score the gate would fail.
@@ -111,7 +110,5 @@ def _could_pass(setup: Setup, result: SampleResult) -> bool:
         name: MetricResult(outcome="judged", value=float(name not in setup.lower_is_better))
         for name in reviewable_metrics(result)
     }
-    again = assess_sample(
-        setup, result.sample, result.metrics | best, expectations=result.expectations, refusal=result.refusal
-    )
+    again = reassessed(setup, setup, result.model_copy(update={"metrics": result.metrics | best}))
     return not (again.falls_short or again.error)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..compare.baselines import as_baseline, why_not_whole
-from ..compare.comparison import compare
+from ..compare.comparison import compare_paired
 from ..compare.pairing import Pairing
 from ..compare.sample_changes import with_changes
 from ..compare.statements import with_outcomes
@@ -23,10 +23,22 @@ from ..store.baseline import check_comparable, read_baseline
 def under_decisions(run: Run, decisions: Decisions, baseline_file: Path | None = None) -> Run:
     """The run under these decisions in place of its own, and against this baseline if there is one."""
     setup = setup_of(run, decisions=decisions)
-    results = [reassessed(run, setup, result) for result in run.samples]
+    reviewed = decisions.keys() | run.decisions.keys()
+    results = [
+        reassessed(run, setup, result) if result.sample.sample_id in reviewed else _uncompared(setup, result)
+        for result in run.samples
+    ]
     again = against_baseline(setup, results, None if why_not_whole(run) else baseline_file)
     kept = ("run_id", "started_at", "duration", "status", "usage", "versions", "git_commit")
     return with_other_faults(run, again).model_copy(update={name: getattr(run, name) for name in kept})
+
+
+def _uncompared(setup: Setup, result: SampleResult) -> SampleResult:
+    """The result as its thresholds decided it, before it met a baseline."""
+    outcome = "error" if result.error else "passed"
+    if result.falls_short:
+        outcome = "known" if result.sample.sample_id in setup.known_failures else "failed"
+    return result.model_copy(update={"change": None, "outcome": outcome})
 
 
 def has_other_baseline(run: Run, baseline_file: Path) -> bool:
@@ -55,10 +67,12 @@ def with_other_faults(run: Run, again: Run) -> Run:
     return with_findings(again, (*again.findings, *(f for f in run.findings if f.code in NOT_FROM_SCORES)))
 
 
-def reassessed(run: Run, setup: Setup, result: SampleResult) -> SampleResult:
+def reassessed(run: Setup, setup: Setup, result: SampleResult) -> SampleResult:
     """One of the run's results, under another setup."""
     # An error that the metrics alone explain may go with other weights. The app's or the row's stays.
-    assess = partial(assess_sample, expectations=result.expectations, refusal=result.refusal)
+    assess = partial(
+        assess_sample, expectations=result.expectations, refusal=result.refusal, digests=result.digests
+    )
     is_own_fault = result.error and result.error != assess(run, result.sample, result.metrics).error
     error = result.error if is_own_fault else ""
     again = assess(setup, result.sample, result.metrics, error=error, judge_stopped=result.judge_stopped)
@@ -77,10 +91,9 @@ def against_baseline(setup: Setup, results: Sequence[SampleResult], path: Path |
     try:
         baseline = read_baseline(path)
         check_comparable(baseline, setup)
-        compared = with_changes(baseline, setup, results)
-        if any(result.confirmed_statements for result in compared):
-            compared = with_outcomes(compared, Pairing.of(baseline, as_baseline(setup, compared)))
-        comparison = compare(baseline, setup, compared)
+        pairing = Pairing.of(baseline, as_baseline(setup, results))
+        compared = with_outcomes(with_changes(pairing, setup, results), pairing)
+        comparison = compare_paired(pairing, setup, compared, setup.regression, explains=False)
     except InputError as error:
         return assemble_run(setup, results, baseline_error=str(error))
     return assemble_run(setup, compared, comparison=comparison)

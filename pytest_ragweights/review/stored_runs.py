@@ -1,5 +1,6 @@
 """Finding, among a scenario's stored runs, the one to review and the answers that were reviewed."""
 
+import glob
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -8,16 +9,17 @@ from ..core.errors import InputError, shown
 from ..core.overrules import Decisions
 from ..core.results import Run
 from ..core.samples import Sample
+from ..core.scenario import Scenario
 from ..run.plan import Plan
 from ..store.runs import RUN_FILE, read_run
 
 
-def run_to_review(plan: Plan, sample_id: str | None = None) -> Run:
+def run_to_review(scenario: Scenario, rootdir: Path, sample_id: str | None = None) -> Run:
     """The newest that has the sample. With no sample, the newest complete one. Failing that, the newest."""
-    heads = _heads(plan)
+    heads = _heads(scenario, rootdir)
     heads = [(folder, head) for folder, head in heads if not head.settings] or heads  # a sweep's come last
     if not heads:
-        file = plan.scenario.path
+        file = scenario.path
         raise InputError(
             "has no stored run to review.", file=file, remedy=f"Run it first: pytest {shown(file)}"
         )
@@ -32,14 +34,15 @@ def run_to_review(plan: Plan, sample_id: str | None = None) -> Run:
 
 
 def latest_run(plan: Plan) -> Run | None:
-    return run_to_review(plan) if _heads(plan) else None
+    place = plan.scenario, plan.options.rootdir
+    return run_to_review(*place) if _heads(*place) else None
 
 
 def reviewed_samples(plan: Plan) -> list[Sample]:
     """For each reviewed row of an online scenario, the answer that was reviewed last, if its run is kept."""
     wanted = {d.run_id for decisions in plan.setup.decisions.values() for d in decisions}
     found: dict[str, Sample] = {}
-    for place, (folder, head) in enumerate(_heads(plan)):
+    for place, (folder, head) in enumerate(_heads(plan.scenario, plan.options.rootdir)):
         if place == 0 or head.run_id in wanted:
             for sample in _reviewed_in(read_run(folder), plan.setup.decisions):
                 found.setdefault(sample.sample_id, sample)
@@ -54,13 +57,16 @@ def _reviewed_in(run: Run, decisions: Decisions) -> Iterator[Sample]:
             yield sample
 
 
-def _heads(plan: Plan) -> list[tuple[Path, Run]]:
+def _heads(scenario: Scenario, rootdir: Path) -> list[tuple[Path, Run]]:
     """The runs without their samples, newest first. A file that was only moved keeps its runs."""
-    heads = []
-    for file in plan.runs_folder.glob(f"*/{RUN_FILE}"):
+    heads, own = [], scenario.file_in(rootdir)
+    # The name of a folder of runs that are kept apart goes on.
+    for file in scenario.output_dir_in(rootdir).glob(f"{glob.escape(scenario.scenario_name)}*/*/{RUN_FILE}"):
         with suppress(InputError):
             head = read_run(file, with_samples=False)
-            is_other = head.scenario_file != plan.setup.scenario_file
-            if not (is_other and (plan.options.rootdir / head.scenario_file).exists()):
+            is_moved = (
+                head.scenario_name == scenario.scenario_name and not (rootdir / head.scenario_file).exists()
+            )
+            if is_moved or head.scenario_file == own:
                 heads.append((file.parent, head))
     return sorted(heads, key=lambda pair: pair[1].started_at, reverse=True)

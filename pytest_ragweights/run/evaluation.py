@@ -14,6 +14,7 @@ from ..apps import App
 from ..compare.baselines import baseline_of_rows
 from ..compare.comparison import compare
 from ..compare.findings import not_rejudged, run_findings
+from ..compare.pairing import Pairing
 from ..compare.sample_changes import SampleComparer
 from ..core.baseline import Baseline
 from ..core.comparison import Comparison
@@ -221,8 +222,9 @@ class Evaluation:
         else:
             baseline = self._baseline(ask, peers)
             if self._comparers is None:
-                sides = baseline, self.draws.setup(), self.plan.dataset.samples
-                self._comparers = StatementGate(*sides), SampleComparer(*sides)
+                setup = self.draws.setup()
+                pairing = Pairing.of(baseline, baseline_of_rows(setup, self.plan.dataset.samples))
+                self._comparers = StatementGate(pairing, setup), SampleComparer(pairing, setup)
             (gate, comparer), by_score = self._comparers, self.plan.setup.fails_on_regression
             if any(gate.is_suspect(r) or (by_score and comparer.is_suspect(r)) for r in results):
                 results = gate.decide(with_peers(), ask, self._match)

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Literal
 
 from ..compare.sample_falls import mean_noise
+from ..core.draws import Digests
 from ..core.expectations import (
     EXPECTATION_NAMES,
     WITHOUT_ANSWER,
@@ -62,6 +63,7 @@ def assess_sample(
     judge_stopped: bool = False,
     expectations: Sequence[ExpectationResult] = (),
     refusal: RefusalResult | None = None,
+    digests: Digests | None = None,
 ) -> SampleResult:
     """Weigh a sample's metrics, with any overrules, and hold them to its thresholds.
 
@@ -115,6 +117,7 @@ def assess_sample(
         expectations=tuple(expectations),
         refusal=refusal,
         scored_by=scored_by,
+        digests=digests or Digests.of(sample),
     )
 
 
@@ -134,11 +137,9 @@ def total_up(setup: Setup, results: Sequence[SampleResult]) -> Totals:
     names = [WEIGHTED_SCORE, *setup.metric_names]
     scored = [result for result in results if not result.error]
     weights = [r.sample_weight * share for r, share in zip(scored, family_shares(scored), strict=True)]
-    means = {
-        name: weighted_mean(zip((r.value(name) for r in scored), weights, strict=True)) for name in names
-    }
+    means = _means(scored, names, weights)
     documents = _part_means(results, names, lambda sample: [sample.doc_name])
-    groups = _part_means(results, names, lambda sample: sample.groups(setup.groups))
+    groups = _part_means(results if setup.groups else (), names, lambda sample: sample.groups(setup.groups))
     groups = {name: group.model_copy(update={"weight": 1.0}) for name, group in groups.items()}
     is_whole = len(results) == setup.total_samples
     checks = []
@@ -315,15 +316,25 @@ def _part_means(
         doc_name: DocumentMeans(
             doc_name=doc_name,
             weight=group[0].sample_weight,
-            samples=sum(not result.error for result in group),
-            means={
-                name: weighted_mean(zip((r.value(name) for r in group), shares, strict=True))
-                for name in names
-            },
+            samples=len(scored),
+            means=_means(scored, names, family_shares(scored)),
         )
         for doc_name, group in groups.items()
-        for shares in [family_shares(group)]
+        for scored in [[result for result in group if not result.error]]
     }
+
+
+def _means(
+    scored: Sequence[SampleResult], names: Sequence[str], weights: Sequence[float]
+) -> dict[str, float | None]:
+    metrics = [result.metrics for result in scored]
+
+    def values(name: str) -> list[float | None]:
+        if name == WEIGHTED_SCORE:
+            return [result.weighted_score for result in scored]
+        return [own[name].value for own in metrics]
+
+    return {name: weighted_mean(zip(values(name), weights, strict=True)) for name in names}
 
 
 def _spreads(setup: Setup, scored: Sequence[SampleResult]) -> dict[str, float]:

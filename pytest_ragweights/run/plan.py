@@ -86,7 +86,7 @@ class Plan:
 
     @property
     def output_dir(self) -> Path:
-        return self.scenario.output_dir or self.options.rootdir / "rag-runs"
+        return self.scenario.output_dir_in(self.options.rootdir)
 
     @property
     def needs(self) -> set[str]:
@@ -189,7 +189,7 @@ def make_plan(
     )
     setup = Setup(
         scenario_name=scenario.scenario_name,
-        scenario_file=Path(os.path.relpath(scenario.path, options.rootdir)).as_posix(),
+        scenario_file=scenario.file_in(options.rootdir),
         mode=scenario.mode,
         judge_model=scenario.judge_model,
         embedding_model=scenario.embedding_model,

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from ..compare.baselines import as_baseline
 from ..compare.comparison import compare
-from ..compare.pairing import is_varied
+from ..compare.pairing import Pairing, is_varied
 from ..compare.sample_changes import SampleComparer, as_new_baseline, with_changes
 from ..compare.statements import with_outcomes
 from ..core.baseline import Baseline
@@ -78,7 +79,8 @@ def redraw_until_clear(
         by_id = {result.sample.sample_id: result for result in drawn if not result.error}
         results = [by_id.get(result.sample.sample_id, result) for result in results]
         # These draws may show what must never happen. Every other sample keeps the outcome that it has.
-        again = zip(results, with_changes(baseline, setup, results), strict=True)
+        pairing = Pairing.of(baseline, as_baseline(setup, results))
+        again = zip(results, with_changes(pairing, setup, results), strict=True)
         results = [new if _has_fallen(new) and not _has_fallen(old) else old for old, new in again]
     return comparison, results
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from ..compare.baselines import baseline_of_rows, differences
+from ..compare.baselines import differences
 from ..compare.pairing import FEW_CHANGES, Pairing, is_varied
 from ..compare.statements import (
     HALF_SHARE,
@@ -13,7 +13,6 @@ from ..compare.statements import (
     has_next_to_no_contradictions,
     with_outcomes,
 )
-from ..core.baseline import Baseline
 from ..core.draws import Draw
 from ..core.results import SampleResult, Setup
 from ..core.samples import Sample
@@ -28,12 +27,10 @@ _PROBES = 6  # other samples, which are asked again to see whether the app only 
 
 
 class StatementGate:
-    def __init__(self, baseline: Baseline, setup: Setup, rows: Sequence[Sample]) -> None:
-        """`rows` are the whole dataset's. A baseline that cannot be compared pairs with none of them."""
+    def __init__(self, pairing: Pairing, setup: Setup) -> None:
+        """`pairing` has the baseline and the whole dataset. One that cannot be compared holds no row."""
         self._setup = setup
-        now = baseline_of_rows(setup, rows)
-        pairing = Pairing.of(baseline, now)
-        keys = () if any(differences(baseline, now)) else pairing.same_rows
+        keys = () if any(differences(*pairing.sides)) else pairing.same_rows
         self._earlier = {key: old.every_draw for key in keys if (old := pairing.old[key]).wrong is not None}
         wrong = ([draw.wrong or () for draw in draws] for draws in self._earlier.values())
         self._needed = evidence_needed(wrong, setup.regression.alpha * HALF_SHARE)

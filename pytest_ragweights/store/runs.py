@@ -2,19 +2,26 @@
 
 import json
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 from msgspec import DecodeError
 from pydantic import ValidationError
 
+from ..compare.baselines import as_baseline, whole
+from ..core.baseline import Baseline
 from ..core.errors import InputError, Message
-from ..core.results import RUN_FORMAT, Run
+from ..core.results import RUN_FORMAT, Run, SampleResult
 from ..core.util.files import write_atomically
 from .migrations import migrated_head, migrated_run, read_result
 
 RUN_FILE = "run.json"
 EVIDENCE_FILE = "evidence.jsonl"
+
+_BUFFER_BYTES = 2**20  # a line is longer than the usual buffer
 
 
 def git_commit(folder: Path) -> str | None:
@@ -34,8 +41,22 @@ def store_run(run: Run, folder: Path) -> None:
 
 def read_run(path: Path, *, with_samples: bool = True) -> Run:
     """Read a run from its folder, or from its run.json."""
+    run, found = _read_head(path)
+    if not with_samples:
+        return run
+    return migrated_run(run.model_copy(update={"samples": tuple(_read_results(path, run, found))}), found)
+
+
+def read_scores(path: Path) -> Baseline:
+    """A run as the earlier side of a comparison, which keeps none of its evidence in memory."""
+    run, found = _read_head(path)
+    return as_baseline(whole(run), _read_results(path, run, found))
+
+
+def _read_head(path: Path) -> tuple[Run, int]:
+    """The run without its samples, and the format that it is stored in."""
     file = path / RUN_FILE if path.is_dir() else path
-    try:
+    with _reading(file):
         head = json.loads(file.read_bytes())
         found: Any = head.get("format") if isinstance(head, dict) else None
         if found not in range(1, RUN_FORMAT + 1):
@@ -44,12 +65,23 @@ def read_run(path: Path, *, with_samples: bool = True) -> Run:
                 file=file,
                 remedy="Give a run's folder, or upgrade pytest-ragweights.",
             )
-        run = Run.model_validate(migrated_head(head))
-        if not with_samples:
-            return run
-        file = file.with_name(EVIDENCE_FILE)
-        with file.open("rb") as lines:
-            samples = tuple(read_result(line, found) for line in lines if line.strip())
+        return Run.model_validate(migrated_head(head)), found
+
+
+def _read_results(path: Path, run: Run, found: int) -> Iterator[SampleResult]:
+    file, count = (path if path.is_dir() else path.parent) / EVIDENCE_FILE, 0
+    with _reading(file), file.open("rb", buffering=_BUFFER_BYTES) as lines:
+        for line in filterfalse(bytes.isspace, lines):
+            count += 1
+            yield read_result(line, found)
+    if count != (expected := run.counts.valid_samples + run.counts.invalid_samples):
+        raise InputError(f"has {count} of {expected} samples.", file=file, remedy="Run the scenario again.")
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(
             f"cannot be read: {error.strerror}.", file=file, remedy="Give a run's folder."
@@ -58,9 +90,3 @@ def read_run(path: Path, *, with_samples: bool = True) -> Run:
         raise InputError(
             Message("is damaged, or is not a run's file."), file=file, remedy="Run the scenario again."
         ) from None
-    expected = run.counts.valid_samples + run.counts.invalid_samples
-    if len(samples) != expected:
-        raise InputError(
-            f"has {len(samples)} of {expected} samples.", file=file, remedy="Run the scenario again."
-        )
-    return migrated_run(run.model_copy(update={"samples": samples}), found)

@@ -63,7 +63,9 @@ def diff_tally(diffs: Sequence[SampleDiff]) -> Phrase:
     parts: tuple[str, ...] = ("made", "mended", "facts_lost", "facts_gained", "tools_new", "tools_gone")
     parts += ("steps", "tokens", "passages")
     counts = {part: sum(bool(getattr(diff, part)) for diff in diffs) for part in parts}
-    counts["words"] = sum(bool(diff.sentences_gone or diff.sentences_new) for diff in diffs)
+    counts["words"] = sum(
+        bool(diff.is_reworded or diff.sentences_gone or diff.sentences_new) for diff in diffs
+    )
     return Phrase("diffTally", len(diffs), [Phrase(f"tally_{part}", n) for part, n in counts.items() if n])
 
 

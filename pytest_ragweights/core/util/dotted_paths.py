@@ -49,6 +49,8 @@ def decode_json(value: Any) -> Any:
 
 def cell_items(cell: str) -> list[str]:
     """The distinct items of a list such as one of tags, as JSON or pandas writes it. Else the cell alone."""
+    if "[" not in cell:
+        return [cell]
     items = decode_json(cell)
     if not isinstance(items, list):
         is_printed = cell[:1] == "[" and re.fullmatch(rf"\[(?:\s*(?:{_QUOTED}),?)+\]", cell)
