@@ -81,3 +81,23 @@ def test_the_ground_truth_is_doubted_only_where_the_answers_passages_contradict_
 )
 def test_a_point_or_a_sign_makes_a_sentence_new(old, new):
     assert added_sentences(f"Hello. It is {old}.", f"HELLO! It is {new}.") == [f"It is {new}."]
+
+
+def test_past_the_limit_a_reworded_answer_is_counted_but_not_quoted(project, monkeypatch):
+    monkeypatch.setattr("pytest_ragweights.compare.diffs._MOST_QUOTED", 6)
+    usual = {"contexts": [LEAFLET], "ground_truth": TEXT}
+    rows = [{"sample_id": f"q{n:02}", "question": f"Dose {n}?", **usual} for n in range(30)]
+    project.scenario(rows=[row | {"answer": TEXT} for row in rows], **KEYS)
+    project.run("--rag-update-baseline")
+    # The last row alone loses a fact, and the first ten differ only in their punctuation.
+    answers = [*[TEXT.replace(".", "!")] * 10, *[TEXT.replace("Keep", "Always keep")] * 19, f"{DOSE} {CAP}"]
+    project.scenario(rows=[row | {"answer": said} for row, said in zip(rows, answers, strict=True)], **KEYS)
+    project.run()
+
+    diffs = project.last_run().comparison.diffs
+    quoted = [diff.sample_id for diff in diffs if diff.sentences_gone or diff.sentences_new]
+    assert [diff.sample_id for diff in diffs if diff.is_reworded] == [
+        "q29",
+        *(f"q{n}" for n in range(10, 29)),
+    ]
+    assert len(quoted) == 6 and quoted[0] == "q29"

@@ -166,3 +166,43 @@ def test_the_overall_summary_names_a_scenario_that_did_not_run(project, judge):
     assert lines[0].endswith("failed (partial run)") and "- Not run: scenarios/last.yaml" in lines
     project.run("scenarios/first.yaml", "--rag-summary=all.md")
     assert "partial" not in (project.path / "all.md").read_text(encoding="utf-8")
+
+
+def test_a_run_reads_the_same_without_the_digests_and_clues_that_it_stores(weighted):
+    weighted.run()
+    file, stored = weighted.last_folder() / "evidence.jsonl", weighted.last_run()
+    lines = [json.loads(line) for line in text_of(weighted, "evidence.jsonl").splitlines()]
+    report = text_of(weighted, "report.html")
+    assert [line.get("clue", {}).get("cause") for line in lines] == [None, "unsupported"]
+    assert lines[0]["metrics"]["faithfulness"]["verdicts"][0].keys() >= {"reason", "context", "repeat"}
+
+    bare = ({key: line[key] for key in line.keys() - {"digests", "clue"}} for line in lines)
+    file.write_text("".join(json.dumps(line) + "\n" for line in bare))
+    weighted.cli("report", str(file.parent))
+
+    assert [r.digests for r in weighted.last_run().samples] == [r.digests for r in stored.samples]
+    assert text_of(weighted, "report.html") == report
+
+
+@pytest.mark.parametrize(
+    ("reason", "kept"),
+    [
+        ('"cut \\ud83d"', "cut \ufffd"),
+        ('numpy.str_("plain")', "plain"),
+        ('"as " + os.environ["SHOP_TOKEN"]', "as ${SHOP_TOKEN}"),
+        ('"as\\n" + os.environ["SHOP_PASSWORD"]', "as\n${SHOP_PASSWORD}"),
+    ],
+)
+def test_any_reason_of_a_custom_metric_is_stored_without_its_secrets(project, monkeypatch, reason, kept):
+    monkeypatch.setenv("SHOP_TOKEN", "k3Xw9Qp7Lm2Vb8Zt")
+    monkeypatch.setenv("SHOP_PASSWORD", 'k4"Xw\\9Qp7Lm2Vb8')
+    project.write(
+        "conftest.py",
+        "import os, numpy\nfrom pytest_ragweights import Metric\n"
+        "def pytest_rag_metrics():\n"
+        f"    return [Metric('own', needs=['answer'], score=lambda sample: (1, {reason}))]\n",
+    )
+    project.scenario(rows=[good(1)], metrics=["own"])
+
+    assert project.run().ret == 0
+    assert project.last_run().samples[0].metrics["own"].reason == kept
