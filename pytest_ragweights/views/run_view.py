@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..compare.advisor.diagnosis import Diagnosis, diagnose
 from ..compare.advisor.falls import falls_by_cause
@@ -17,7 +17,7 @@ from ..core.results import WEIGHTED_SCORE, Run, SampleResult
 from ..core.statements import ShownStatement
 from ..core.util.text import clip, plain_number
 from .comparison_view import MOST_IDS, MOST_NAMES, ComparisonView, change_phrase, finding_phrase
-from .figures import APP_FIGURES, amount, budget_phrase, check_phrase
+from .figures import APP_FIGURES, amount, budget_phrase, check_phrase, tally_phrases
 from .statements import statement_lines
 from .words import Line, Phrase, Score, Tone, Words, listed, short
 
@@ -38,6 +38,7 @@ _IN_CONCLUSION = (
 )
 # These say no more than a wrong statement does.
 _VAGUE_CAUSES = ("unsupported", "changed_answer", "unexplained")
+_IN_BRIEF = {"started_at", "status", "verdict", "weighted_score", "metric_means", "counts"}
 
 
 class Subset(NamedTuple):
@@ -114,6 +115,18 @@ class RunView:
         remarks += [Phrase("mark_known", run.counts.known_failures)] * bool(run.counts.known_failures)
         warnings += caveat_marks([run])
         return [*(Line("passed", words) for words in remarks), *(Line("warn", words) for words in warnings)]
+
+    def for_lists(self) -> dict[str, Any]:
+        """The run in brief, as the console shows it beside others."""
+        run, threshold = self.run, self.run.scenario_thresholds.get(WEIGHTED_SCORE)
+        return run.model_dump(mode="json", include=_IN_BRIEF) | {
+            "headline": self.headline,
+            "marks": self.marks,
+            "overrule_marks": self.overrule_marks,
+            "figures": [*tally_phrases(run)],
+            "threshold": threshold and threshold.value,
+            "overruled": len(run.overruled),
+        }
 
     @property
     def tally(self) -> list[tuple[str, int]]:

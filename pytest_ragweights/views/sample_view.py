@@ -4,6 +4,7 @@ A large run has half a million verdicts, but few kinds of them, so each kind is 
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, reduce
 from operator import attrgetter
 from statistics import fmean
@@ -53,7 +54,8 @@ class MetricRow(Struct):
     is_perfect: bool  # so whatever the judge rejected cost nothing
 
 
-class Ruling(NamedTuple):
+@dataclass(frozen=True)
+class Ruling:
     """What a verdict says, whatever its statement."""
 
     heading: Phrase  # of the verdicts that are listed together

@@ -3,13 +3,14 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI
 
 from ..models.cache import CACHE_FOLDER, absorb_cache
 from ..run.plan import Plan
-from .api import add_api
-from .console import add_console
+from .api.routes import add_api
+from .console.routes import add_console
 from .guard import Guard
+from .pages import page_routes
 from .roots import find_roots
 
 
@@ -35,7 +36,6 @@ def create_app(
     app = FastAPI(title="ragweights", version=version("pytest-ragweights"), docs_url=None, redoc_url=None)
     add_api(app, roots, api_like, max_calls, max_cost)
     add_console(app, roots)
-    # A browser asks for it beside any JSON that it shows, and logs a 404 as an error.
-    app.add_api_route("/favicon.ico", lambda: Response(status_code=204), include_in_schema=False)
+    app.include_router(page_routes())
     app.add_middleware(Guard, token=token)
     return app

@@ -65,7 +65,7 @@ class Guard:
         return await self._app(scope, _replaying(body, receive), send)
 
     def _check_host(self, request: Request) -> Response | None:
-        """Refuse a request that is addressed to an unexpected host name.
+        """Reject a request that is addressed to an unexpected host name.
 
         Another site can point a name of its own at 127.0.0.1, but it cannot know the token.
         """
@@ -78,7 +78,7 @@ class Guard:
 
 
 def _check_site(request: Request) -> Response | None:
-    """Refuse a request from another site's page, unless it only follows a link."""
+    """Reject a request from another site's page, unless it only follows a link."""
     headers = request.headers
     own = {f"{scheme}://{headers['host'].lower()}" for scheme in ("http", "https")}
     is_own_origin = "origin" not in headers or headers["origin"].lower() in own

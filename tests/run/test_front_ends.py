@@ -69,7 +69,7 @@ def test_one_input_has_one_verdict(project, console, grades, ini, hook, verdict)
     assert project.last_folder() != before
     found["a sweep"] = project.last_run().verdict
 
-    found["the console"] = console.run()["state"]
+    found["the console"] = console.run()["verdict"]
     assert found == dict.fromkeys(found, verdict)
 
 

@@ -31,7 +31,7 @@ def test_with_no_ini_file_the_console_and_the_api_share_runs_and_cache_with_pyte
     judge.forget()
     served = serve(project.path / "scenarios")
     console = Console(served)
-    assert console.run("suite.yaml")["state"] == "passed"
+    assert console.run("suite.yaml")["verdict"] == "passed"
     assert len(console.scenario("suite.yaml")["runs"]) == 2
     assert served.post("/api/score", ANSWER | {"session_id": "s"}).status == 200
     assert served.get("/api/sessions/s").json["run_folder"].startswith("../rag-runs/session-s/")

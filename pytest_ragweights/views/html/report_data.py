@@ -72,7 +72,7 @@ def report_data(run: Run) -> Data:
             for r in results
         ),
         "texts": texts.in_the_end(),
-        "rulings": (ruling_of(kind, run.repeats)._asdict() for kind in kinds.in_the_end()),
+        "rulings": (ruling_of(kind, run.repeats) for kind in kinds.in_the_end()),
     }
 
 

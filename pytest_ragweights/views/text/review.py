@@ -2,23 +2,15 @@
 
 from ...core.results import WEIGHTED_SCORE, Run, SampleResult
 from ...core.util.text import clip, counted
-from ...metrics.overrules import claims_of, judges_own
-from ...review.deciding import holding
 from ...review.queue import Entry, review_queue
+from ..review_view import claims_under_review, decisions_on
 from ..sample_view import SampleView
+from ..words import say
 from .markup import number, text_table
 from .overrules import lapse_lines, overrule_lines, overrule_remark
 
 _MOST_LISTED = 20
 _LONGEST_TEXT = 20_000
-_REASONS = {
-    "fell": "behind the regression",
-    "fails": "fails its threshold",
-    "lowers_gate": "lowers the failed gate",
-    "nearly_fails": "passes narrowly",
-    "carries_gate": "the gate rests on it",
-    None: "",
-}
 
 
 def standing_line(stored: Run, now: Run) -> str:
@@ -56,22 +48,19 @@ def sample_lines(run: Run, result: SampleResult) -> list[str]:
     texts += [(f"context {place}", text) for place, text in enumerate(sample.context_texts, 1)]
     lines = [outcome_line(result), ""]
     lines += [f"{label + ':':<14}{clip(text, _LONGEST_TEXT)}" for label, text in texts if text]
-    decisions = holding(result, run.decisions.get(sample.sample_id, ()), run.rubrics)
+    decisions = decisions_on(run, result)
     agreed = {d.metric for d in decisions if not d.is_overrule}
     for name, metric in result.metrics.items():
         remark = overrule_remark(metric) or ("agreed" if name in agreed else clip(metric.reason, 400))
         lines += ["", f"{name} {number(metric.value)}  {remark}".rstrip()]
-        overruled = claims_of(name, metric)
-        for place, (key, verdicts) in enumerate(claims_of(name, judges_own(metric)).items(), 1):
-            words = ("not useful", "useful") if key[0] == "context" else ("not supported", "supported")
-            said = " / ".join(dict.fromkeys(words[verdict.supported] for verdict in verdicts))
-            source = "ground truth: " if key[0] == "ground_truth" else ""
-            lines.append(f"  {place:>2}. {said}: {source}{clip(key[1], _LONGEST_TEXT)}")
-            lines += [f"      {clip(verdicts[0].reason, 600)}"] if verdicts[0].reason else []
-            if flipped := next((v for v in overruled.get(key, ()) if v.overrule_note), None):
-                lines.append(
-                    f"      overruled to {words[flipped.supported]}: {clip(flipped.overrule_note, 600)}"
-                )
+        for place, claim in enumerate(claims_under_review(name, metric, decisions), 1):
+            said = " / ".join(str(ruling.word).lower() for ruling in claim.rulings)
+            source = "ground truth: " if claim.key[0] == "ground_truth" else ""
+            lines.append(f"  {place:>2}. {said}: {source}{clip(claim.key[1], _LONGEST_TEXT)}")
+            lines += [f"      {clip(claim.reason, 600)}"] if claim.reason else []
+            if claim.decision:
+                word = str(claim.words[bool(claim.decision.supported)]).lower()
+                lines.append(f"      overruled to {word}: {clip(claim.decision.note, 600)}")
     lapses = lapse_lines(SampleView(run, result))
     return [*lines, "", *lapses] if lapses else lines
 
@@ -80,12 +69,12 @@ def outcome_line(result: SampleResult) -> str:
     name = clip(result.sample.sample_id, 200)
     if result.error:
         return f"{name}: error: {clip(result.error, 600)}"
-    outcome = result.outcome
-    return f"{name}: {outcome}, {WEIGHTED_SCORE} {number(result.weighted_score)}"
+    return f"{name}: {result.outcome}, {WEIGHTED_SCORE} {number(result.weighted_score)}"
 
 
 def _row(entry: Entry) -> list[str]:
-    why = [_REASONS[entry.reason], "overrule lapsed" * entry.has_lapsed, entry.progress.replace("open", "")]
+    reason = say(f"why_{entry.reason}").lower() if entry.reason else ""
+    why = [reason, "overrule lapsed" * entry.has_lapsed, entry.progress.replace("open", "")]
     sample = entry.result.sample
     score = number(entry.result.weighted_score)
     return [clip(sample.sample_id, 200), score, ", ".join(filter(None, why)), clip(sample.question, 60)]

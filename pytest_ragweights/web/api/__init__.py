@@ -1,5 +1,1 @@
 """The scoring API: one answer at a time, waited for or as a job, alone or in a session."""
-
-from .routes import add_api
-
-__all__ = ["add_api"]

@@ -291,7 +291,7 @@ class Invalid(BaseModel):
     detail: list[FieldProblem]
 
 
-class Refused(BaseModel):
+class ErrorBody(BaseModel):
     """The body of any other error."""
 
     detail: str

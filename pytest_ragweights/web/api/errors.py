@@ -2,13 +2,12 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from ...core.errors import InputError, RagweightsError, suggest
@@ -42,30 +41,22 @@ class NotFoundError(RagweightsError):
     """No job or session has the id."""
 
 
-class RefusingRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def handle_or_refuse(request: Request) -> Response:
-            try:
-                return await handle(request)
-            except RequestValidationError as error:
-                return _invalid([_explained(problem) for problem in error.errors()[:_MOST_PROBLEMS]])
-            except HTTPException as error:  # FastAPI's 400, which gives no cause
-                message = _UNPARSED.get(type(error.__cause__), "The body cannot be read as JSON.")
-                return _invalid([{"loc": ["body"], "msg": message, "type": "json_invalid"}])
-            except asyncio.CancelledError:  # uvicorn would answer 500, and log a traceback for each
-                return JSONResponse({"detail": "The server stopped before this was judged."}, 503)
-            except FieldError as error:
-                return _invalid(
-                    [{"loc": [error.part, error.field], "msg": error.problem, "type": "value_error"}]
-                )
-            except BusyError as error:
-                return JSONResponse({"detail": str(error)}, 429, {"Retry-After": str(_RETRY_SECONDS)})
-            except RagweightsError as error:
-                return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 503)
-
-        return handle_or_refuse
+def response_to(error: BaseException) -> Response | None:
+    match error:
+        case RequestValidationError():
+            return _invalid([_explained(problem) for problem in error.errors()[:_MOST_PROBLEMS]])
+        case HTTPException():  # FastAPI's 400, which gives no cause
+            message = _UNPARSED.get(type(error.__cause__), "The body cannot be read as JSON.")
+            return _invalid([{"loc": ["body"], "msg": message, "type": "json_invalid"}])
+        case asyncio.CancelledError():  # uvicorn would answer 500, and log a traceback for each
+            return JSONResponse({"detail": "The server stopped before this was judged."}, 503)
+        case FieldError():
+            return _invalid([{"loc": [error.part, error.field], "msg": error.problem, "type": "value_error"}])
+        case BusyError():
+            return JSONResponse({"detail": str(error)}, 429, {"Retry-After": str(_RETRY_SECONDS)})
+        case RagweightsError():
+            return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 503)
+    return None
 
 
 def _explained(problem: Mapping[str, Any]) -> dict[str, Any]:

@@ -81,7 +81,7 @@ class Planner:
 
         `changeable` gives those of the session's settings that the request may replace.
         """
-        self._refuse_chosen_folders(request)
+        self._check_local_models(request)
         sample = self._sample(request)
         given = request.model_dump(include=set(_REQUEST_KEYS), exclude_none=True)
         settings = (_settings_of(session) if session else self._defaults(request, sample)) | given
@@ -94,17 +94,17 @@ class Planner:
         if "metric_weights" not in given:
             weights = settings["metric_weights"].items()
             settings["metric_weights"] = {name: w for name, w in weights if name in settings["metrics"]}
-        _refuse_idle_weights(settings, self.options.metrics)
+        _check_weights_apply(settings, self.options.metrics)
         # A session has one judge, so one of expectations alone takes it before any call is about a refusal.
         takes_judge = True if request.session_id and not settings["metrics"] else None
         plan = self._build(settings, sample, bool(session.judge_model) if session else takes_judge)
         if session and (changes := _changes(session, plan.setup)):
             free = changeable()
-            if refusal := next((error for error in changes if error.field not in free), None):
-                raise refusal
+            if fixed := next((error for error in changes if error.field not in free), None):
+                raise fixed
         elif session:
             plan = self.plan_again(session, sample)
-        _refuse_unscorable(request, sample, plan)
+        _check_scorable(request, sample, plan)
         return plan, sample
 
     def named_metrics(self, request: ScoreRequest, plan: Plan) -> tuple[str, ...]:
@@ -123,8 +123,8 @@ class Planner:
             raise changes[0]
         return replace(plan, setup=setup)
 
-    def _refuse_chosen_folders(self, request: ScoreRequest) -> None:
-        """Refuse `local:NAME` in a request.
+    def _check_local_models(self, request: ScoreRequest) -> None:
+        """Reject `local:NAME` in a request.
 
         It reads any folder and downloads any model, so only the server may.
         """
@@ -260,7 +260,7 @@ def _changes(stored: Setup, now: Setup) -> list[FieldError]:
     return changes
 
 
-def _refuse_idle_weights(settings: Mapping[str, Any], known: Collection[str]) -> None:
+def _check_weights_apply(settings: Mapping[str, Any], known: Collection[str]) -> None:
     metrics = settings["metrics"]
     for name in settings["metric_weights"]:
         if name in known and name not in metrics and all(metric in known for metric in metrics):
@@ -269,7 +269,7 @@ def _refuse_idle_weights(settings: Mapping[str, Any], known: Collection[str]) ->
             )
 
 
-def _refuse_unscorable(request: ScoreRequest, sample: Sample, plan: Plan) -> None:
+def _check_scorable(request: ScoreRequest, sample: Sample, plan: Plan) -> None:
     if request.contexts is None and (user := next((m for m in plan.metrics if "contexts" in m.needs), None)):
         raise FieldError("contexts", f"{user.name} needs them. Send [] if nothing was retrieved.")
     tracer = next((m for m in plan.metrics if "source" in m.needs and m.name in BUILTIN_METRICS), None)

@@ -1,20 +1,22 @@
 """The API's routes. Each docstring is its text in the API's docs."""
 
 import os
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, FastAPI, Header, Request, Response
+from fastapi import APIRouter, FastAPI, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 
+from ...core.util.text import normal_name
 from ...run.plan import Plan
 from ...views.html.page import REPORT_FILE, render_report
 from ..roots import Roots
+from ..routing import answering_errors
 from .admission import KEY_HEADER
-from .bodies import Invalid, Job, Refused, Score, ScoreRequest, Session, SessionEntry
-from .errors import NotFoundError, RefusingRoute
+from .bodies import ErrorBody, Invalid, Job, Score, ScoreRequest, Session, SessionEntry
+from .errors import FieldError, NotFoundError, response_to
 from .service import MAX_PENDING, Service
 
 _MOST_SESSIONS_LISTED = 1000
@@ -22,30 +24,27 @@ _MOST_SESSIONS_LISTED = 1000
 _Responses = dict[int | str, dict[str, Any]]
 _INVALID: _Responses = {422: {"model": Invalid, "description": "A field is invalid"}}
 _SUBMITTING: _Responses = _INVALID | {
-    429: {"model": Refused, "description": f"The queue is full: it holds {MAX_PENDING} answers"},
-    503: {"model": Refused, "description": "The server is stopping, or its store or a setting is faulty"},
+    429: {"model": ErrorBody, "description": f"The queue is full: it holds {MAX_PENDING} answers"},
+    503: {"model": ErrorBody, "description": "The server is stopping, or its store or a setting is faulty"},
 }
 _UNJUDGED: _Responses = {502: {"model": Score, "description": "The judge failed, and `error` says how"}}
 # Naming 4XX keeps FastAPI from describing a 422 that these routes never give.
-_FINDING: _Responses = {"4XX": {"model": Refused, "description": "404: nothing has this id"}}
+_FINDING: _Responses = {"4XX": {"model": ErrorBody, "description": "404: nothing has this id"}}
 
 _Key = Annotated[
     str | None,
     Header(alias=KEY_HEADER, max_length=255, description="A repeated request with the same key counts once."),
 ]
-
-_DOCS_FILES = {
-    "api-docs.css": ("web/static", "text/css"),
-    "api-docs.js": ("web/static", "text/javascript"),
-    "theme.css": ("views/html/assets", "text/css"),
-}
+_Whole = Annotated[bool, Query(description="Needed only if an earlier release stored a sample_id with `..`.")]
 
 
 def add_api(
     app: FastAPI, roots: Roots, like: Plan | None, max_calls: int | None, max_cost: float | None
 ) -> None:
     service = Service(roots, like, max_calls, max_cost)
-    api = APIRouter(prefix="/api", tags=["scoring"], route_class=RefusingRoute, lifespan=service.running)
+    api = APIRouter(
+        prefix="/api", tags=["scoring"], route_class=answering_errors(response_to), lifespan=service.running
+    )
 
     @api.post("/score", responses=_SUBMITTING | _UNJUDGED, operation_id="score")
     async def score_an_answer(
@@ -93,13 +92,24 @@ def add_api(
             warnings=run.notes,
         )
 
-    @api.delete("/sessions/{session_id}", status_code=204, responses=_FINDING, operation_id="delete_session")
-    async def delete_a_session(session_id: str) -> None:
+    @api.delete(
+        "/sessions/{session_id}",
+        status_code=204,
+        responses=_FINDING | _INVALID,
+        operation_id="delete_session",
+    )
+    async def delete_a_session(session_id: str, whole: _Whole = False) -> None:
         """Deletes the session with its calls and its run's folder. The id is then free again."""
+        if not whole and await run_in_threadpool(service.store.has_dotted_id, normal_name(session_id)):
+            problem = (
+                "A call of this session has `..` in its sample_id, and a client may send its deletion here. "
+                "Send true to delete the whole session, or write the dots as %2E to delete the call."
+            )
+            raise FieldError("whole", problem, part="query")
         await service.delete(session_id)
 
     @api.delete("/sessions/{session_id}/", include_in_schema=False)
-    def refuse_to_redirect() -> None:
+    def do_not_redirect() -> None:
         """A client makes this path of `samples/..`, and a redirect would delete the whole session."""
         raise NotFoundError("To delete the session, leave out the last slash.")
 
@@ -124,27 +134,8 @@ def add_api(
         return render_report(service.sessions.written(session_id))
 
     app.include_router(api)
-    app.include_router(_docs())
 
 
 def _job(job_id: str, score: Score | None, waiting_for: str | None = None) -> Job:
     status: Any = "pending" if score is None else "error" if score.error else "done"
     return Job(job_id=job_id, status=status, url=f"/api/jobs/{job_id}", result=score, waiting_for=waiting_for)
-
-
-def _docs() -> APIRouter:
-    docs = APIRouter(prefix="/docs", include_in_schema=False, route_class=RefusingRoute)
-    package = files("pytest_ragweights")
-
-    @docs.get("")
-    def page() -> Response:
-        return HTMLResponse((package / "web/static/api-docs.html").read_bytes())
-
-    @docs.get("/{name}")
-    def asset(name: str) -> Response:
-        if name not in _DOCS_FILES:
-            raise NotFoundError("There is no such file.")
-        home, media_type = _DOCS_FILES[name]
-        return Response((package / home / name).read_bytes(), media_type=media_type)
-
-    return docs

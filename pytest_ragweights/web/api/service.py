@@ -85,7 +85,7 @@ class Service:
         job_id = new_id()
         if not (request.session_id or key):
             planned = await self._on_disk(self._planner.plan, request, None)
-            self._refuse_if_busy()
+            self._require_room()
             return await self._start(job_id, self._judge_alone(*planned))
         # With a key, the caller can come back for the score, so the judging goes on without them.
         left = asyncio.Future() if key else asyncio.ensure_future(leaving())
@@ -119,7 +119,7 @@ class Service:
         async with self._accepting:
             if receipt and (earlier := await self._on_disk(self._admission.earlier_job, receipt)):
                 return earlier
-            self._refuse_if_busy()
+            self._require_room()
             work, plan = await self._on_disk(self._admission.admit, request, job_id, receipt, is_awaited)
             self._start(job_id, self._judge(work, plan))
             return job_id
@@ -143,7 +143,7 @@ class Service:
     async def _on_disk(self, call: Callable[..., T], *arguments: object) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._disk, call, *arguments)
 
-    def _refuse_if_busy(self) -> None:
+    def _require_room(self) -> None:
         if len(self._pending) >= MAX_PENDING:
             raise BusyError(f"{MAX_PENDING} answers are waiting to be judged, the limit. Try again shortly.")
 

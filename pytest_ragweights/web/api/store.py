@@ -167,6 +167,11 @@ class Store:
         with self._database.faults():
             return SessionHead.model_validate_json(rows[0][0]) if rows else None
 
+    def has_dotted_id(self, session_id: str) -> bool:
+        """Whether a sample's id has a part `..`, which earlier releases allowed."""
+        query = "SELECT 1 FROM samples WHERE session_id = ? AND instr('/' || sample_id || '/', '/../')"
+        return bool(self._rows(query, session_id))
+
     def unjudged(self, session_id: str) -> list[SampleResult]:
         """The session's calls that ended in an error."""
         rows = self._rows(f"SELECT result FROM samples WHERE session_id = ? AND {IS_UNJUDGED}", session_id)

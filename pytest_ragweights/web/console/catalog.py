@@ -12,9 +12,9 @@ from ...core.errors import Message
 from ...project.discovery import is_scenario, yaml_files
 from ...store.baseline import baseline_path
 from ..roots import Roots, is_within
+from .history import Home
 from .listing import Listing, ScenarioDetails, key_hider
-from .problems import Rejection, leaves_the_folder, problem_of, with_texts
-from .run_folders import Home
+from .problems import Rejection, problem_of, with_texts
 
 _SURVEY_SECONDS = 120
 _LONGEST_ERROR = 8000
@@ -45,7 +45,7 @@ class Catalog:
     def file(self, name: str) -> Path:
         file = self.folder / name
         if not (file in self._known or file in self._files()) or not os.path.lexists(file):
-            raise Rejection("There is no such scenario in the served folder.", 404, "noScenario")
+            raise Rejection("noScenario", status=404)
         return file
 
     def listing(self, name: str, *, retry_apps: bool = False) -> Listing:
@@ -56,8 +56,7 @@ class Catalog:
     def ready(self, name: str) -> tuple[Path, ScenarioDetails]:
         listing = self.listing(name)
         if listing.ready is None:
-            problem = listing.problem or {}
-            raise Rejection(problem["detail"], 409, "scenarioBroken", cause=problem)
+            raise Rejection("scenarioBroken", status=409, cause=listing.problem)
         return listing.file, listing.ready
 
     def home(self, listing: Listing) -> Home | None:
@@ -80,7 +79,7 @@ class Catalog:
         inside = [file for file in outdated if is_within(file, self.folder)]
         collected = _collect(self.roots, inside) if inside else {}
         for file in outdated:
-            outside = problem_of(leaves_the_folder(self.name_of(file)))
+            outside = problem_of(Rejection("linkOutside", self.name_of(file)))
             listing = collected.get(file) or Listing(file=file, problem=outside)
             self._known[file] = (stamps[file] + _inputs_stamp(listing), listing)
             if listing.ready:

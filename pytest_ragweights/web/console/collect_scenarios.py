@@ -5,9 +5,12 @@ It runs the project's conftests, so the server starts it afresh and never import
 
 import json
 import os
+import signal
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...apps.variables import secrets_of
@@ -18,7 +21,6 @@ from ...models.choice import JudgeConfig, keyless_model
 from ...models.own_client import runs_code
 from ...plugin.driver import collect_scenarios
 from ...run.plan import Plan
-from .app_check import AppCheck, check_app, own_imports
 from .editing import revision_of
 from .listing import Listing, Models, ScenarioDetails, as_argument
 from .problems import problem_of
@@ -26,6 +28,21 @@ from .staleness import rows_digest, snapshot_settings
 
 _START = Path.cwd()
 _FIRST_QUESTIONS = 50
+_SECONDS_TO_IMPORT = 10
+
+
+@dataclass(frozen=True)
+class AppCheck:
+    problem: InputError | None = None
+    takes_model: bool = False
+    files: tuple[Path, ...] = ()  # the project's modules that were loaded by then
+
+
+class _TooSlow(BaseException):
+    """Ends an import that takes too long.
+
+    It is no Exception, so that it is not taken for a fault of the app.
+    """
 
 
 def main() -> None:
@@ -61,7 +78,6 @@ def _listings(files: list[Path], served: Path, inherited: Mapping[str, str]) -> 
             yield from (listing for file in files for listing in _listings([file], served, inherited))
             return
         collected, shared_error = {}, str(error)
-    hide = hide_all
     for file in files:
         found = collected.get(file)
         if found and found.plan:
@@ -69,11 +85,11 @@ def _listings(files: list[Path], served: Path, inherited: Mapping[str, str]) -> 
                 app = apps[found.plan.scenario.path]
                 yield Listing(file=file, ready=_ready(found.plan, app, served, revisions[file], inherited))
             except InputError as error:
-                yield Listing(file=file, problem=problem_of(error, hide))
+                yield Listing(file=file, problem=problem_of(error, hide_all))
         else:
             cause = found and (found.cause or found.error)
             problem = cause or shared_error or Message("pytest does not collect this file.")
-            yield Listing(file=file, problem=problem_of(problem, hide))
+            yield Listing(file=file, problem=problem_of(problem, hide_all))
 
 
 def _ready(
@@ -143,6 +159,79 @@ def _models(plan: Plan, checked: AppCheck) -> Models:
         embeddings_follow_judge=bool(judge.embedder and judge.embedder.base_url) and not has_own_endpoint,
         has_judge_extras=bool(scenario.judge.extra_body or scenario.judge.prices),
     )
+
+
+def check_app(plan: Plan) -> AppCheck:
+    """Try to load the app, which is asked nothing. One that is slow to import is assumed to work."""
+    adapter = plan.scenario.app_adapter
+    if plan.scenario.mode != "online" or adapter is None:
+        return AppCheck()
+    has_model = adapter.type == "python" and "model" in (dict(adapter).get("static_kwargs") or {})
+    try:
+        with _time_limit():
+            problem = _problem_of(plan)
+    except _TooSlow:
+        return AppCheck(takes_model=has_model)
+    takes_model = has_model or (
+        adapter.type == "python" and not problem and not _problem_of(_with_model(plan))
+    )
+    return AppCheck(problem, takes_model, tuple(_project_modules(plan.options.rootdir).values()))
+
+
+@contextmanager
+def own_imports(root: Path) -> Iterator[None]:
+    """Forgets the project's modules afterwards, since two folders may each have an `app.py`."""
+    known, paths = set(sys.modules), list(sys.path)
+    yield
+    for name in _project_modules(root).keys() - known:
+        del sys.modules[name]
+    sys.path[:] = paths
+
+
+def _problem_of(plan: Plan) -> InputError | None:
+    try:
+        plan.open_app()
+    except InputError as error:
+        return error
+    return None
+
+
+def _with_model(plan: Plan) -> Plan:
+    adapter = plan.scenario.app_adapter
+    assert adapter
+    arguments = {**(dict(adapter).get("static_kwargs") or {}), "model": "any"}
+    adapter = adapter.model_copy(update={"static_kwargs": arguments})
+    return replace(plan, scenario=plan.scenario.model_copy(update={"app_adapter": adapter}))
+
+
+def _project_modules(root: Path) -> dict[str, Path]:
+    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in [*sys.modules.items()]}
+    return {
+        name: Path(file)
+        for name, file in files.items()
+        if isinstance(file, str)
+        and file.startswith(str(root))
+        and file.endswith(".py")
+        and not file.startswith(sys.base_prefix + "/lib/")
+        and "-packages" not in file
+        and not name.startswith("pytest_ragweights")
+    }
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    def stop(*_: object) -> None:
+        raise _TooSlow
+
+    if not hasattr(signal, "SIGALRM"):
+        yield
+        return
+    signal.signal(signal.SIGALRM, stop)
+    signal.alarm(_SECONDS_TO_IMPORT)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def save_fields(
 def replace_text(file: Path, text: str, revision: str) -> str:
     """Replace the file's text, and return the new revision."""
     if not os.access(file, os.W_OK):
-        raise Rejection(f"{file.name} is read-only. Nothing was saved.", 422, "readOnly", file.name)
+        raise Rejection("readOnly", file.name)
     _require_unchanged(file, read_bytes(file), revision)  # patching a large file takes a while
     write_atomically(file, text)
     return _digest(text.encode())
@@ -98,17 +98,10 @@ def _patched_text(
         if _is_same(parse_yaml(text.encode(), file).data, new):
             return text
     except UnicodeError:
-        raise Rejection(
-            f"{file.name} is not UTF-8. Save it as UTF-8, and try again.", 422, "notUtf8", file.name
-        ) from None
+        raise Rejection("notUtf8", file.name) from None
     except (InputError, YAMLError):
         pass
-    raise Rejection(
-        f"{file.name} cannot take this change without other values changing too. The cause may be an anchor "
-        "(&name), a merge (<<), a `? key` entry or a block scalar that ends the file. Nothing was saved. "
-        "Edit the file itself.",
-        code="entangled",
-    )
+    raise Rejection("entangled")
 
 
 def _is_same(read: Any, meant: Any) -> bool:
@@ -127,9 +120,7 @@ def _is_same(read: Any, meant: Any) -> bool:
 
 def _require_unchanged(file: Path, content: bytes, revision: str) -> None:
     if _digest(content) != revision:
-        raise Rejection(
-            f"{file.name} changed after it was loaded. Nothing was saved. Reload it.", 409, "stale"
-        )
+        raise Rejection("stale", status=409)
 
 
 def read_bytes(file: Path) -> bytes:
@@ -185,6 +176,6 @@ class Editor:
         with self._lock:
             edits = self._edits[file]
             if not edits or edits[-1].revision_after != revision:
-                raise Rejection("There is no such change to undo.", 409, "nothingToUndo")
+                raise Rejection("nothingToUndo", status=409)
             restored = replace_text(file, edits[-1].text_before, revision)
             return Saved(patched=dict.fromkeys(edits.pop().fields), revision=restored)

@@ -10,23 +10,22 @@ from ...generate.audit import Entry, audit_dataset
 from ...generate.ledger import QUOTE_FIELDS
 from ...generate.update import writing_model
 from ...project.scenario_file import load_without_conftests
+from ...views.words import Phrase, listed
 from ..roots import is_within
 from .catalog import Catalog
 from .editing import revision_of
-from .problems import Rejection, leaves_the_folder, problem_of
+from .problems import Rejection, problem_of
 
 
 def generating_scenario(catalog: Catalog, name: str) -> Scenario:
     file = catalog.file(name)
     if not is_within(file, catalog.folder):
-        raise leaves_the_folder(name)
+        raise Rejection("linkOutside", name, status=409)
     scenario = load_without_conftests(file)
     if scenario.generation is None:
-        raise Rejection("This scenario has no `generation` section.", 409, "noGeneration")
+        raise Rejection("noGeneration", status=409)
     if scenario.dataset.path and not is_within(scenario.dataset.path, catalog.folder):
-        raise Rejection(
-            "Its dataset is outside the served folder, so it is not opened.", 409, "datasetOutside"
-        )
+        raise Rejection("datasetOutside", status=409)
     return scenario
 
 
@@ -53,6 +52,15 @@ def questions_of(catalog: Catalog, name: str) -> dict[str, Any]:
     scenario = generating_scenario(catalog, name)
     revision = revision_of(scenario.path)
     audit = audit_dataset(scenario)
+    stale, uncovered = (
+        sum(bool(entry.stale) for entry in audit.entries),
+        audit.uncovered() if audit.entries else [],
+    )
+    notices = [
+        (Phrase("staleRows", stale), stale),
+        (Phrase("uncoveredDocuments", len(uncovered), listed(uncovered, 10)), uncovered),
+        (Phrase("smokeSet"), any(entry.cells["kind"] == "lookup" for entry in audit.entries)),
+    ]
     return {
         "name": scenario.scenario_name,
         "path": name,
@@ -61,7 +69,7 @@ def questions_of(catalog: Catalog, name: str) -> dict[str, Any]:
         "dataset": audit.file.path.name,
         "documents": len(audit.corpus.weights),
         "warnings": audit.corpus.warnings,
-        "uncovered": audit.uncovered() if audit.entries else [],
+        "notices": [phrase for phrase, applies in notices if applies],
         "rows": [_row(entry) for entry in audit.entries],
     }
 

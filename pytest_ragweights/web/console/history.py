@@ -1,10 +1,16 @@
-"""A scenario's stored runs, and comparisons between them."""
+"""A scenario's stored runs, under its name and those that it had before, and comparisons between them."""
 
+import json
+import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
+
+import yaml
 
 from ...compare.baselines import baseline_of, differences, why_not_whole
 from ...compare.comparison import compare
@@ -15,22 +21,62 @@ from ...core.ranking import settings_text
 from ...core.results import WEIGHTED_SCORE, Run
 from ...project.overrules_file import overrules_path, read_decisions
 from ...review.comparing import under_same_overrules
-from ...store.runs import RUN_FILE, read_run
+from ...store.run_folders import folder_apart
+from ...store.runs import EVIDENCE_FILE, RUN_FILE, read_run
 from ...views.candidates import check_count, rank_stored
 from ...views.comparison_view import ComparisonView
 from ...views.run_view import RunView
+from ..roots import RUNS_FOLDER, find_roots, is_within
 from .listing import ScenarioDetails
-from .problems import Rejection, confined, problem_of
-from .run_folders import Home, run_folders
+from .problems import Json, Rejection, confined, problem_of
 from .staleness import changes_since
 
 MOST_RUNS_LISTED = 200
 
-_SUMMARY_FIELDS = {
-    *("started_at", "duration", "status", "verdict", "weighted_score", "metric_means", "counts"),
-    *("judge_weighted_score", "judge_model", "judge_method", "git_commit", "metric_weights", "doc_weights"),
-    *("scenario_name", "slice", "refusals", "expectations", "baseline_source"),
-}
+_SUMMARY_FIELDS = {"scenario_name", "judge_model", "judge_method", "git_commit", "slice"}
+_STARTS_WITH_ITS_TIME = re.compile(r"\d{8}-\d{6}-")
+_SETTING = re.compile(r"^(?:output_dir|scenario_name):.*", re.MULTILINE)
+
+
+class Home(NamedTuple):
+    """Where a scenario's runs are, and what they are known by."""
+
+    served: Path
+    rootdir: Path
+    scenario_file: str  # from the rootdir
+    runs_folder: Path
+    metrics: frozenset[str] = frozenset()
+    first_questions: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, ready: ScenarioDetails) -> Self:
+        place = ready.served, ready.rootdir, ready.setup.scenario_file, ready.runs_folder
+        return cls(*place, frozenset(ready.setup.metric_names), ready.first_questions)
+
+    @classmethod
+    def of_broken(cls, file: Path, served: Path) -> Self:
+        """From the two lines that say where runs go, since the file as a whole cannot be read."""
+        rootdir = find_roots(file.parent).rootdir
+        settings: dict[str, str] = {}
+        with suppress(OSError):
+            for line in _SETTING.findall(file.read_text("utf-8-sig", errors="replace")):
+                with suppress(yaml.YAMLError, TypeError):
+                    settings |= {key: str(value) for key, value in dict.items(yaml.safe_load(line)) if value}
+        named = settings.get("output_dir")
+        output_dir = file.parent / Path(named).expanduser() if named else rootdir / RUNS_FOLDER
+        runs_folder = Path(os.path.normpath(output_dir), Path(settings.get("scenario_name", file.stem)).name)
+        return cls(served, rootdir, Path(os.path.relpath(file, rootdir)).as_posix(), runs_folder)
+
+    @property
+    def file(self) -> Path:
+        return Path(os.path.normpath(self.rootdir / self.scenario_file))
+
+
+class _Origin(NamedTuple):
+    run_id: str
+    scenario_file: str
+    metrics: frozenset[str]
+    first_question: str
 
 
 class PreviewRun(NamedTuple):
@@ -56,20 +102,20 @@ class History:
         own = (head for _, head in self._heads() if isinstance(head, Run) and not head.settings)
         return next((head.run_id for head in own if head.status == "complete"), "") > run.run_id
 
-    def summaries(self) -> list[dict[str, Any]]:
+    def summaries(self) -> list[Json]:
         return self._summaries(islice(self._heads(), MOST_RUNS_LISTED))
 
-    def own_summaries(self, most: int) -> list[dict[str, Any]]:
+    def own_summaries(self, most: int) -> list[Json]:
         """Summaries of the runs of the scenario as it was saved, which leaves out a sweep's variants."""
         heads = (pair for pair in self._heads() if isinstance(pair[1], InputError) or not pair[1].settings)
         return self._summaries(islice(heads, most))
 
-    def _summaries(self, heads: Iterable[tuple[str, Run | InputError]]) -> list[dict[str, Any]]:
+    def _summaries(self, heads: Iterable[tuple[str, Run | InputError]]) -> list[Json]:
         """A summary of each run.
 
         Runs that follow each other with the same judge have the same `series`, and a plot joins them.
         """
-        rows: list[dict[str, Any]] = []
+        rows: list[Json] = []
         series, later = 0, None
         for name, run in heads:
             if isinstance(run, InputError):
@@ -107,14 +153,15 @@ class History:
         folder = self._folder(name)
         return _whole_run(folder, (folder / RUN_FILE).stat().st_mtime_ns)
 
-    def comparison(self, before_name: str, after_name: str) -> dict[str, Any]:
+    def comparison(self, before_name: str, after_name: str) -> Json:
         """Two runs side by side. The paired test is added only for whole runs from the same judge."""
         before, after = self.read(before_name), self.read(after_name)
-        sides: dict[str, Any] = {
+        sides = {
+            "name": self._home.runs_folder.name,
             "before": _summary(before_name, before),
             "after": _summary(after_name, after),
+            "means": _recorded_means(before, after),
         }
-        sides["name"] = self._home.runs_folder.name
         try:
             [after] = under_same_overrules([after], self._overrules())
             comparison = compare(before, after)
@@ -144,7 +191,7 @@ class History:
     def _folder(self, name: str) -> Path:
         if folder := run_folders(self._home).get(name):
             return folder
-        raise Rejection("This scenario has no such run.", 404, "noRun")
+        raise Rejection("noRun", status=404)
 
 
 def decisions_of(scenario_file: Path, served: Path) -> Decisions:
@@ -165,20 +212,87 @@ def _have_other_judges(one: Run, other: Run) -> bool:
     return any(differences(baseline_of(one, {}), baseline_of(other, {})))
 
 
-def _summary(name: str, run: Run) -> dict[str, Any]:
-    view, threshold = RunView(run), run.scenario_thresholds.get(WEIGHTED_SCORE)
-    fields = run.model_dump(mode="json", include=_SUMMARY_FIELDS)
-    fields |= {"overruled": len(run.overruled), "lapsed": len(run.lapsed)}
-    return fields | {
-        "id": name,
-        "is_scored": _is_scored(run),
-        "threshold": threshold and threshold.value,
-        "settings": settings_text(run.settings),
-        "headline": view.headline,
-        "marks": view.marks,
-    }
+def _summary(name: str, run: Run) -> Json:
+    own = {"id": name, "is_scored": _is_scored(run), "settings": settings_text(run.settings)}
+    return RunView(run).for_lists() | run.model_dump(mode="json", include=_SUMMARY_FIELDS) | own
+
+
+def _recorded_means(before: Run, after: Run) -> list[Json]:
+    """For two runs that cannot be paired."""
+    old, new = ({WEIGHTED_SCORE: run.weighted_score, **run.metric_means} for run in (before, after))
+    return [
+        {
+            "name": name,
+            "before": then,
+            "after": now,
+            "delta": None if then is None or now is None else now - then,
+        }
+        for name in new | old
+        for then, now in [(old.get(name), new.get(name))]
+    ]
 
 
 @lru_cache(maxsize=2)  # each keystroke in the weights panel asks for the same run
 def _whole_run(folder: Path, modified_at: int) -> Run:
     return read_run(folder)
+
+
+def run_folders(home: Home) -> dict[str, Path]:
+    """The runs' folders by name, newest first. Links that leave the output folder are not followed."""
+    found = list(_runs_in(home.runs_folder.parent, home.rootdir, home))
+    if home.runs_folder.parent == home.rootdir / RUNS_FOLDER and home.served != home.rootdir:
+        # pytest's rootdir is the served folder when it is started there and finds no ini file.
+        found += _runs_in(home.served / RUNS_FOLDER, home.served, home)
+    return {folder.name: folder for folder in sorted(found, key=_run_id, reverse=True)}
+
+
+def _runs_in(output_dir: Path, rootdir: Path, home: Home) -> Iterator[Path]:
+    own_file, usual = home.file, output_dir / home.runs_folder.name
+    # A scenario's runs are kept apart while another has its name.
+    own_folders = (usual, folder_apart(usual, home.scenario_file))
+
+    def is_own(folder: Path) -> bool:
+        is_at_home = folder.parent in own_folders
+        if not all(is_within(folder / name, output_dir) for name in (RUN_FILE, EVIDENCE_FILE)):
+            return False
+        if (origin := _origin(folder)) is None:
+            return is_at_home
+        file = Path(os.path.normpath(rootdir / origin.scenario_file))
+        if file == own_file or file.exists():
+            return file == own_file
+        # Its file is gone. It was moved if the name is the same, and renamed if it checks the same things.
+        is_alike = origin.metrics == home.metrics and file.suffix in (".yaml", ".yml")
+        return is_at_home or (is_alike and origin.first_question in home.first_questions)
+
+    for named in output_dir.glob("*/"):
+        with suppress(OSError):
+            # Of another name's folder, the oldest and the newest run say whether the rest is worth reading.
+            names = sorted(entry.name for entry in os.scandir(named) if entry.is_dir())
+            if named in own_folders or any(is_own(named / name) for name in {*names[:1], *names[-1:]}):
+                yield from filter(is_own, (file.parent for file in named.glob(f"*/{RUN_FILE}")))
+
+
+def _run_id(folder: Path) -> str:
+    """A run's id, which sorts by time.
+
+    A folder that was renamed, as to `release-1`, must not pass for the newest.
+    """
+    if _STARTS_WITH_ITS_TIME.match(folder.name):
+        return folder.name
+    origin = _origin(folder)
+    return origin.run_id if origin else ""
+
+
+def _origin(folder: Path) -> _Origin | None:
+    try:
+        return _read_origin(folder, (folder / RUN_FILE).stat().st_mtime_ns)
+    except (OSError, InputError):
+        return None
+
+
+@lru_cache(maxsize=10_000)
+def _read_origin(folder: Path, modified_at: int) -> _Origin:
+    run, question = read_run(folder, with_samples=False), ""
+    with suppress(OSError, ValueError, LookupError, TypeError), (folder / EVIDENCE_FILE).open("rb") as lines:
+        question = str(json.loads(lines.readline())["sample"]["question"])
+    return _Origin(run.run_id, run.scenario_file, frozenset(run.metric_names), question)

@@ -11,14 +11,22 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any, ClassVar
+from typing import IO, Any, ClassVar, Literal
 
+from pydantic_core import to_json
+
+from ...core.errors import InputError
+from ...core.results import Run
 from ...core.util.files import write_atomically
 from ...plugin.driver import pytest_command
 from ...run.events import Event, EventReader
+from ...store.runs import read_run
+from ...views.run_view import RunView
+from ...views.words import Line
 from ..roots import RUNS_FOLDER, Roots
 from .history import History
 from .listing import ScenarioDetails, as_argument
@@ -36,6 +44,9 @@ _READ_BYTES = 2**16
 _FLAGS = ("--verbosity=1", "--color=no", "-o", "console_output_style=count")
 _OUTPUT_SETTINGS = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8", "COLUMNS": "110"}
 
+# Of the process, and never a verdict. error: it left no result, or failed though its result shows no reason.
+State = Literal["queued", "running", "stopping", "finished", "cancelled", "error"]
+
 
 class Job(ABC):
     kind: ClassVar[str]
@@ -43,7 +54,7 @@ class Job(ABC):
     def __init__(self, name: str, roots: Roots, hide_keys: Callable[[str], str]) -> None:
         self.id = secrets.token_hex(8)
         self.name = name
-        self.state = "queued"  # running, stopping; then cancelled, generated, or a run's status or verdict
+        self.state: State = "queued"
         self._roots, self._hide_keys = roots, hide_keys
         self._started_at = datetime.now(UTC)
         self._lock = threading.Lock()
@@ -51,6 +62,7 @@ class Job(ABC):
         self._lines: deque[str] = deque(maxlen=MOST_LOG_LINES)
         self._line_count = 0
         self._progress = (0, 0)
+        self._exit_code: int | None = None
 
     @property
     def is_active(self) -> bool:
@@ -65,7 +77,8 @@ class Job(ABC):
         with self._lock:
             done, total = self._progress
             names = {"id": self.id, "path": self.name, "kind": self.kind, "started_at": self._started_at}
-            return names | {"state": self.state, "is_active": self.is_active, "done": done, "total": total}
+            state = {"state": self.state, "is_active": self.is_active, "exit_code": self._exit_code}
+            return names | state | {"done": done, "total": total}
 
     def log(self, seen: int) -> dict[str, Any]:
         """The lines after the first `seen`, as far as they are still kept."""
@@ -90,7 +103,7 @@ class Job(ABC):
                 deadline.start()
 
     def run(self) -> None:
-        outcome = "error"
+        outcome: State = "error"
         try:
             with TemporaryDirectory() as scratch:
                 outcome = self._run_process(EventReader(Path(scratch, "events.jsonl")))
@@ -100,7 +113,7 @@ class Job(ABC):
             with self._lock:
                 self.state = outcome
 
-    def _run_process(self, events: EventReader) -> str:
+    def _run_process(self, events: EventReader) -> State:
         command = self._command(as_argument(self._roots.served / self.name, self._roots.start), events)
         with self._lock:
             if self.state != "queued":
@@ -124,6 +137,7 @@ class Job(ABC):
             for event in events.news():
                 self._hear(event)
         reader.join(timeout=2)  # a process that the app left behind may keep the pipe open
+        self._exit_code = exit_code
         return self._outcome(exit_code)
 
     @abstractmethod
@@ -133,7 +147,7 @@ class Job(ABC):
         self._progress = max(self._progress, (event.done, event.total))
 
     @abstractmethod
-    def _outcome(self, exit_code: int) -> str: ...
+    def _outcome(self, exit_code: int) -> State: ...
 
     def _follow(self, output: IO[bytes]) -> None:
         with output:
@@ -163,14 +177,16 @@ class RunJob(Job):
         self._stored: Event | None = None
         # The scenario's newest run when this job ended. Once there is a newer one, the job is old news.
         self._newest_run = self._newest()
+        self._run: Run | None = None  # without its samples
 
     @property
     def is_untold(self) -> bool:
-        return not self._stored or (self.state, self._stored.verdict) == ("error", "passed")
+        return not self._stored or self.state == "error"
 
     def status(self) -> dict[str, Any]:
         run = self._stored.folder.name if self._stored and self._stored.folder else None
-        return super().status() | {"run": run, "newest_run": self._newest_run}
+        status = super().status() | {"run": run, "newest_run": self._newest_run}
+        return status | {"verdict": self._run and self._run.verdict, "headline": self._headline()}
 
     def _command(self, scenario: str, events: EventReader) -> list[str]:
         return [*pytest_command(scenario, events), *_FLAGS]
@@ -180,15 +196,22 @@ class RunJob(Job):
             super()._hear(event)
             self._stored = event if event.kind == "stored" else self._stored
 
-    def _outcome(self, exit_code: int) -> str:
+    def _outcome(self, exit_code: int) -> State:
         self._newest_run = self._newest()
-        status, verdict = (self._stored.status, self._stored.verdict) if self._stored else (None, "error")
-        if self.state == "stopping" and status != "complete":
+        if self._stored and self._stored.folder:
+            with suppress(InputError):
+                self._run = read_run(self._stored.folder, with_samples=False)
+        if self.state == "stopping" and not (self._run and self._run.status == "complete"):
             return "cancelled"
-        if status == "interrupted" or (status == "partial" and verdict == "passed" and not exit_code):
-            return status
-        # The verdict is the run's own. The job can still fail after it, as where a hook sets the exit code.
-        return "error" if exit_code and verdict == "passed" else str(verdict)
+        # pytest can fail after a run that passed, as where a hook sets the exit code.
+        return "finished" if self._run and not (exit_code and self._run.verdict == "passed") else "error"
+
+    def _headline(self) -> Line | None:
+        """Its run's own. Beside a process that failed, a pass is not drawn in green."""
+        if self._run is None or self.state not in ("finished", "error"):
+            return None
+        headline = RunView(self._run).headline
+        return replace(headline, tone="warn") if self.state == "error" else headline
 
     def _newest(self) -> str | None:
         return next((str(summary["id"]) for summary in self._history.own_summaries(1)), None)
@@ -208,8 +231,8 @@ class GenerationJob(Job):
             f"--events={events.path}",
         ]
 
-    def _outcome(self, exit_code: int) -> str:
-        return "generated" if exit_code == 0 else "cancelled" if self.state == "stopping" else "error"
+    def _outcome(self, exit_code: int) -> State:
+        return "finished" if exit_code == 0 else "cancelled" if self.state == "stopping" else "error"
 
 
 class EarlierJob:
@@ -259,7 +282,7 @@ class Jobs:
             untold = [job for job in self.all() if isinstance(job, EarlierJob) or job.is_untold]
             everyones = self._read() | {self._served: [*map(kept, untold)]}
             if any(everyones.values()):
-                write_atomically(self._file, json.dumps(everyones, default=datetime.isoformat).encode())
+                write_atomically(self._file, to_json(everyones))
             else:
                 self._file.unlink(missing_ok=True)
 
@@ -270,15 +293,15 @@ class Jobs:
     def find(self, job_id: str) -> Job | EarlierJob:
         if job := next((job for job in self.all() if job.id == job_id), None):
             return job
-        raise Rejection("This run is no longer followed.", 404, "noJob")
+        raise Rejection("noJob", status=404)
 
     def add(self, job: Job) -> None:
         with self._lock:
             active = [other for other in self._latest.values() if other.is_active]
             if any(other.name == job.name for other in active):
-                raise Rejection("This scenario is already running, or waiting to.", 409, "alreadyRunning")
+                raise Rejection("alreadyRunning", status=409)
             if len(active) > MOST_WAITING:
-                raise Rejection(f"{MOST_WAITING} runs are waiting, which is the limit.", 429, "queueFull")
+                raise Rejection("queueFull", status=429)
             self._latest[job.name] = job
             self._keep()
             self._worker.submit(job.run).add_done_callback(lambda _: self._keep())

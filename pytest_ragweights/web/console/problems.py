@@ -5,48 +5,35 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError, Message, location
-from ...views.words import Phrase
+from ...views.words import Phrase, say
 from ..roots import is_within
+
+Json = dict[str, Any]
 
 
 class Rejection(InputError):
-    """A request that the console declines.
+    """A request that the console declines, for the reason in the message `code`, which takes the `values`."""
 
-    `code` names the page's phrase for it, which takes the `values`, in the reader's language.
-    """
-
-    def __init__(
-        self,
-        message: str,
-        status: int = 422,
-        code: str = "",
-        *values: str | int,
-        cause: dict[str, Any] | None = None,
-    ) -> None:
-        super().__init__(message)
+    def __init__(self, code: str, *values: str | int, status: int = 422, cause: Json | None = None) -> None:
+        super().__init__(say(code, *values) + (f"\n{cause['detail']}" if cause else ""))
         self.status, self.code, self.values = status, code, values
-        self.cause = cause  # another problem, which the page words after the phrase
-
-
-def leaves_the_folder(name: str, status: int = 409) -> Rejection:
-    message = f"{name} is a link that leaves the served folder, so it is not opened."
-    return Rejection(message, status, "linkOutside", name)
+        self.cause = cause  # another problem, which follows the message
 
 
 def confined(path: Path, served: Path) -> Path:
     if not is_within(path, served):
-        raise leaves_the_folder(path.name, 422)
+        raise Rejection("linkOutside", path.name)
     return path
 
 
-def problem_of(error: Exception | str, hide: Callable[[str], str] = str) -> dict[str, Any]:
+def problem_of(error: Exception | str, hide: Callable[[str], str] = str) -> Json:
     """An error as the page gets it.
 
     A rejection's `code` names the page's own phrase for it. Any other error has `leads`, which hold only what
     was raised as a `Message`: no text is ever taken for ours because of its words.
     """
-    problem: dict[str, Any]
-    if isinstance(error, Rejection) and error.code:
+    problem: Json
+    if isinstance(error, Rejection):
         problem = {"code": error.code, "values": error.values, "cause": error.cause}
     else:
         known = error if isinstance(error, InputError) else InputError(error)

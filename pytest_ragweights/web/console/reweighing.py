@@ -19,7 +19,6 @@ from .listing import ScenarioDetails
 from .problems import Rejection, confined, problem_of
 
 _MOST_FLIPS = 5
-_OF_THE_OUTCOME = {"weighted_score", "metric_means", "counts", "refusals"}
 
 _Name = Annotated[str, StringConstraints(max_length=1000)]  # YAML takes no longer key on one line
 
@@ -42,13 +41,9 @@ def checked_weights(edited: EditedWeights, file: Path, ready: ScenarioDetails) -
     data = {"dataset": [], "metrics": setup.metric_names, **edited.model_dump(exclude={"renamed"})}
     scenario = build_scenario(Document(data, {}), Path(file.name), setup.metric_names)
     if len(scenario.doc_weights) < len(edited.doc_weights) or "" in scenario.doc_weights:
-        raise Rejection(
-            "doc_weights: give each document's name once, and leave none empty.", code="documentNames"
-        )
+        raise Rejection("documentNames")
     if not any(resolve_weight(scenario.doc_weights, name) for name in ready.documents):
-        raise Rejection(
-            "doc_weights: every document weighs 0. Give one a weight above 0.", code="noDocumentCounts"
-        )
+        raise Rejection("noDocumentCounts")
     listed = {
         name: w for name, w in scenario.metric_weights.items() if w != 1 or name in setup.metric_weights
     }
@@ -79,25 +74,17 @@ def preview(
     again = with_other_faults(run, _against_baseline(setup, results, file, served))
     flips = [new for old, new in zip(run.samples, again.samples, strict=True) if old.outcome != new.outcome]
     changes = Counter(result.change.status for result in again.samples if result.change)
-    view, threshold = RunView(again), again.scenario_thresholds.get(WEIGHTED_SCORE)
-    return {
-        "recorded": run.model_dump(mode="json", include={"started_at", "verdict", "weighted_score"}),
-        **again.model_dump(mode="json", include=_OF_THE_OUTCOME),
-        "headline": view.headline,
+    view = RunView(again)
+    return view.for_lists() | {
+        "recorded": RunView(run).for_lists(),
         "reasons": [*view.statements, *view.reasons],
-        "marks": view.marks,
         "fails_on_regression": again.fails_on_regression,
         "unconfirmed": changes["suspect"],
         "first_error": next((problem_of(result.error) for result in again.samples if result.error), None),
-        "verdict": again.verdict,
-        "overruled": len(again.overruled),
-        "lapsed": len(again.lapsed),
-        "judge_weighted_score": again.judge_weighted_score,
         "is_outdated": bool(preview_run.changes),
         "changes": preview_run.changes,
         "is_newest": preview_run.is_newest,
         "is_smoke_check": run.keyless_version is not None,
-        "threshold": threshold and threshold.value,
         "is_short": any(
             c.name == WEIGHTED_SCORE and not c.doc_name and c.outcome != "passed" for c in again.checks
         ),

@@ -1,4 +1,4 @@
-"""The routes of scenarios, their runs and the jobs that make them."""
+"""The console's router, with the routes of scenarios, their runs and the jobs that make them."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -6,31 +6,61 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, FastAPI, Query
+from fastapi import APIRouter, FastAPI, Query, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import HTMLResponse
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
 
 from ...core.errors import InputError
 from ...views.html.page import render_report
 from ...views.html.ranking import render_ranking
+from ..roots import Roots
+from ..routing import answering_errors
 from .catalog import Catalog
 from .editing import Editor, Saved
 from .generating import generating_scenario, generation_outline, questions_of
-from .history import History
+from .history import History, Home
 from .jobs import GenerationJob, Jobs, RunJob
 from .listing import Listing, key_hider
-from .problems import confined
-from .responses import ConsoleRoute, Json, reason
+from .problems import Json, Rejection, confined, problem_of
+from .profiles import add_profile_routes
+from .reviewing import add_review_routes
 from .reweighing import EditedWeights, checked_weights, preview, samples_by_entry
-from .run_folders import Home
 
 _RUNS_IN_A_LIST_ROW = 12
 _FACTS = {"mode", "judge_model", "judge_method", "total_samples", "metrics", "rubrics", "fail_on", "slice"}
 
 
-def scenario_routes(catalog: Catalog, editor: Editor) -> APIRouter:
-    router = APIRouter(prefix="/console", route_class=ConsoleRoute)
+def add_console(app: FastAPI, roots: Roots) -> None:
+    """Give `app` the console's routes, which are private and stay out of its OpenAPI schema."""
+    catalog, editor, jobs = Catalog(roots), Editor(), Jobs(roots)
 
+    @asynccontextmanager
+    async def stop_jobs(_: FastAPI) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            await run_in_threadpool(jobs.close)
+
+    router = APIRouter(prefix="/console", route_class=answering_errors(_response_to), lifespan=stop_jobs)
+    _add_scenario_routes(router, catalog, editor)
+    _add_job_routes(router, catalog, jobs)
+    add_profile_routes(router, catalog, editor)
+    add_review_routes(router, catalog)
+    app.include_router(router, include_in_schema=False)
+
+
+def _response_to(error: BaseException) -> Response | None:
+    if isinstance(error, RequestValidationError):
+        # FastAPI's own reply repeats the input, which may be a key.
+        first = error.errors()[0]
+        error = InputError(f"{first['msg']}.", place=".".join(map(str, first["loc"])))
+    if not isinstance(error, InputError | OSError):
+        return None
+    return JSONResponse(problem_of(error, key_hider()), error.status if isinstance(error, Rejection) else 422)
+
+
+def _add_scenario_routes(router: APIRouter, catalog: Catalog, editor: Editor) -> None:
     def outline(listing: Listing) -> Json:
         names: Json = {"path": catalog.name_of(listing.file), "name": listing.file.stem}
         names |= {"generation": generation_outline(catalog, listing.file)}
@@ -82,12 +112,12 @@ def scenario_routes(catalog: Catalog, editor: Editor) -> APIRouter:
         try:
             weights = checked_weights(edited, file, ready)
         except InputError as error:  # an ordinary moment of typing, not a failed request
-            return {"problem": reason(error)}
+            return {"problem": problem_of(error, key_hider())}
         rows = {"samples_by_entry": samples_by_entry(weights, ready)}
         try:
             run = History.of(ready).preview_run(ready)
         except InputError as error:  # the weights are still fit to save
-            return rows | {"outcome": None, "run_problem": reason(error)}
+            return rows | {"outcome": None, "run_problem": problem_of(error, key_hider())}
         return rows | {"outcome": run and preview(run, weights, file, ready, catalog.folder)}
 
     @router.put("/weights")
@@ -116,33 +146,20 @@ def scenario_routes(catalog: Catalog, editor: Editor) -> APIRouter:
     def compare(path: str, before: str, after: str) -> Json:
         return history(path).comparison(before, after)
 
-    return router
 
-
-def job_routes(catalog: Catalog) -> APIRouter:
-    jobs = Jobs(catalog.roots)
-
-    @asynccontextmanager
-    async def stop_jobs_with_the_server(_: FastAPI) -> AsyncIterator[None]:
-        try:
-            yield
-        finally:
-            await run_in_threadpool(jobs.close)
-
-    router = APIRouter(prefix="/console/jobs", route_class=ConsoleRoute, lifespan=stop_jobs_with_the_server)
-
-    @router.get("")
+def _add_job_routes(router: APIRouter, catalog: Catalog, jobs: Jobs) -> None:
+    @router.get("/jobs")
     def list_jobs() -> list[Json]:
         return [job.status() for job in jobs.all()]
 
-    @router.post("", status_code=202)
+    @router.post("/jobs", status_code=202)
     def start_job(path: str) -> Json:
         file, ready = catalog.ready(path)
         job = RunJob(catalog.name_of(file), catalog.roots, ready, key_hider(ready))
         jobs.add(job)
         return job.status()
 
-    @router.post("/generation", status_code=202)
+    @router.post("/jobs/generation", status_code=202)
     def start_generation(path: str) -> Json:
         scenario = generating_scenario(catalog, path)
         assert scenario.generation
@@ -151,15 +168,13 @@ def job_routes(catalog: Catalog) -> APIRouter:
         jobs.add(job)
         return job.status()
 
-    @router.get("/{job_id}")
+    @router.get("/jobs/{job_id}")
     def follow_job(job_id: str, seen: int = 0) -> Json:
         job = jobs.find(job_id)
         return job.status() | job.log(seen)
 
-    @router.post("/{job_id}/cancel")
+    @router.post("/jobs/{job_id}/cancel")
     def cancel_job(job_id: str) -> Json:
         job = jobs.find(job_id)
         job.cancel()
         return job.status()
-
-    return router

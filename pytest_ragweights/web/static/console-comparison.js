@@ -1,11 +1,11 @@
 // Two runs side by side, with the regression gate's paired test where it applies.
-import { address, ask, judgeName, notice, overruleMarks, part, reasonOf, reportAddress, runBadge, runFigures, runMarks, title, when } from "./console-parts.js";
-import { changeList, changeTitle, fallBadge, fallDetails, firstFew, fixed, h, lineItem, regressedBadge, say, signed, table, worded } from "./shared.js";
+import { address, ask, judgeName, notice, overruleMarks, reasonOf, reportAddress, runBadge, runMarks, title, when } from "./console-parts.js";
+import { changeList, changeTitle, fallBadge, fallDetails, firstFew, fixed, h, lineItem, part, regressedBadge, say, signed, table, worded } from "./shared.js";
 
 const FALLS_SHOWN_FIRST = 20;
 
 export async function comparisonPage({ path, ...runs }) {
-  const { name, before, after, comparison, reason } = await ask("GET", "comparison", { path, ...runs });
+  const { name, before, after, means, comparison, reason } = await ask("GET", "comparison", { path, ...runs });
   const isTested = comparison?.scores.length > 0;
   return [
     h("a.link.back", { href: address("scenario", { path }) }, `← ${name}`),
@@ -14,7 +14,7 @@ export async function comparisonPage({ path, ...runs }) {
     h(".notices", isTested ? finding(comparison) : notice("warn", h("b", say("notTested")), " ", reason ? reasonOf(reason) : worded(comparison.conclusion.text))),
     comparison?.statements.length > 0 && h("ul.panel.padded.reasons", comparison.statements.map((line) => lineItem(line))),
     comparison?.blame.length > 0 && h(".panel.padded.cause", { id: "cause" }, comparison.blame.map((words) => h("p.text", worded(words)))),
-    isTested ? tested(comparison) : part("scores", say("meansAsRecorded"), changeTable("score", recordedMeans(before, after), false)),
+    isTested ? tested(comparison) : part("scores", say("meansAsRecorded"), changeTable("score", means, false)),
     comparison?.remarks.length > 0 && part("remarks", null, h(".panel.padded", comparison.remarks.map((remark) => h("p.text", worded(remark))))),
   ];
 }
@@ -25,7 +25,7 @@ function side(label, path, run) {
     h(".score", h("b", fixed(run.weighted_score)), runBadge(run)),
     overruleMarks(run),
     runMarks(run),
-    runFigures(run),
+    run.figures.map((figure) => h("small.run-mark.sentence", worded(figure))),
     h(".actions",
       h("small", [run.judge_model && say("judgedBy", judgeName(run)), run.git_commit?.slice(0, 7)].filter(Boolean).join(" · ")),
       h("span.gap"),
@@ -49,14 +49,6 @@ function tested({ scores, documents, falls, diffs, fallen, risen }) {
     falls.length > 0 && part("falls", say("moves", fallen, risen), list, showAll),
     diffs.length > 0 && part("otherChanges", null, others, showOthers),
   ];
-}
-
-function recordedMeans(before, after) {
-  const [old, now] = [before, after].map((run) => new Map(Object.entries({ weighted_score: run.weighted_score, ...run.metric_means })));
-  return [...new Set([...now.keys(), ...old.keys()])].map((name) => {
-    const change = { name, doc_name: null, before: old.get(name) ?? null, after: now.get(name) ?? null };
-    return { ...change, delta: change.before === null || change.after === null ? null : change.after - change.before };
-  });
 }
 
 function changeTable(subject, changes, isTested) {

@@ -1,5 +1,6 @@
 // The scenarios of the served folder.
-import { action, address, ask, awaitsQuestions, button, fill, isLatest, jobBadge, notice, outlet, overruleMarks, poll, questionsLink, reasonOf, runBadge, runMarks, scenarioFacts, title, when } from "./console-parts.js";
+import { isLatest, jobBadges } from "./console-job.js";
+import { action, address, ask, awaitsQuestions, button, fill, notice, outlet, overruleMarks, poll, questionsLink, reasonOf, runBadge, runMarks, scenarioFacts, title, when } from "./console-parts.js";
 import { hasUnsavedWeights } from "./console-weights.js";
 import { badge, fixed, h, say, sparkline } from "./shared.js";
 
@@ -47,10 +48,10 @@ function scenarioRow(scenario, job, id, redraw) {
     !problem && h("small", scenarioFacts(scenario)),
     hasUnsavedWeights(path) && h("span.badge.warn", say("unsavedWeights")));
   if (awaitsQuestions(scenario)) {
-    return h("li.scenario", names, h(".latest", cancel ? jobBadge(job) : h("span.muted", say("noQuestions"))), questionsLink(path, "generateQuestions"));
+    return h("li.scenario", names, h(".latest", cancel ? jobBadges(job) : h("span.muted", say("noQuestions"))), questionsLink(path, "generateQuestions"));
   }
   if (problem) {
-    return h("li.scenario", names, badge("error", say("broken")), cancel && [h(".latest", jobBadge(job)), cancel], h("pre.problem", reasonOf(problem)), problems);
+    return h("li.scenario", names, badge("error", say("broken")), cancel && [h(".latest", jobBadges(job)), cancel], h("pre.problem", reasonOf(problem)), problems);
   }
   const run = button(say("start"), start, { id, "aria-label": say("startNamed", name) });
   return h("li.scenario",
@@ -69,11 +70,10 @@ function latestResult(job, runs) {
   const isNews = isLatest(job, runs);
   if (!isNews && !latest) return h(".latest", h("span.muted", say("neverRun")));
   const run = !isNews || (!job.is_active && job.run === latest?.id) ? latest : null;
-  const isScored = run?.is_scored && (!isNews || job.state === run.verdict);
   const time = run ? run.started_at : !job.is_active && job.started_at;
   return h(".latest",
-    isScored && h("b", fixed(run.weighted_score)),
-    isNews && job.state !== run?.verdict ? jobBadge(job) : runBadge(run),
+    run?.is_scored && h("b", fixed(run.weighted_score)),
+    isNews ? jobBadges(job) : runBadge(run),
     time && h("small", when(time)),
     run && [runMarks(run), overruleMarks(run)]);
 }

@@ -1,6 +1,6 @@
 // A scenario's judge, answering model and dataset model, and applying a profile as any of them.
-import { action, address, ask, fill, judgeName, notice, outlet, part, undoButton } from "./console-parts.js";
-import { h, say } from "./shared.js";
+import { action, address, ask, fill, judgeName, notice, outlet, undoButton } from "./console-parts.js";
+import { h, part, say } from "./shared.js";
 
 // What a role can be set to with no profile. No profile has a name that starts with a space.
 const BUILT_IN = " built-in";

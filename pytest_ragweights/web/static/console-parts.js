@@ -1,5 +1,5 @@
 // Talking to the server, and the small parts that several pages use.
-import { badge, fixed, h, hasWords, say, sign, view, worded } from "./shared.js";
+import { badge, h, hasWords, say, sign, view, withView, worded } from "./shared.js";
 
 const POLL_MILLISECONDS = 400;
 const RETRY_MILLISECONDS = 1000;
@@ -10,12 +10,6 @@ export const address = (page, query) => withQuery(`#/${page}`, query);
 export const reportAddress = (path, run) => withView(withQuery("console/report.html", { path, run }));
 export const rankingAddress = (path, runs) =>
   withView(withQuery("console/ranking/report.html", [["path", path], ...runs.map(({ id }) => ["run", id])]));
-
-/** A report's address, with the reader's language and theme. */
-export function withView(report) {
-  const { theme } = document.documentElement.dataset;
-  return `${report.split("#")[0]}#${new URLSearchParams({ lang: view.language, ...(theme && { theme }) })}`;
-}
 
 /** A problem of the server's. In another language than English, the original follows what can be said of it. */
 export function reasonOf({ code, detail, values = [], cause, leads = [say("seeEnglish")] }) {
@@ -87,7 +81,6 @@ export const fill = (node, ...content) => node.replaceChildren(...h("", content)
 export const outlet = () => h(".notices", { "aria-live": "polite" });
 export const button = (label, onclick, attributes = {}, kind = "") => h(`button.button${kind}`, { type: "button", onclick, ...attributes }, label);
 export const title = (text) => h("h1", { tabindex: -1 }, text);
-export const part = (name, intro, ...content) => h("section", { id: name, "aria-label": say(name) }, h("h2", say(name)), intro && h("p.intro", intro), content);
 
 export function notice(tone, ...content) {
   return h(`.notice.${tone}`, tone !== "warn" && sign(tone), h(".text", content));
@@ -101,15 +94,6 @@ export function when(time, withSeconds = false) {
 }
 
 export const runBadge = ({ problem, headline }) => (problem ? badge("error", say("damaged")) : badge(headline.tone, worded(headline.text)));
-
-/** Whether the job is the scenario's latest word. A later run from the command line overtakes it. */
-export const isLatest = (job, runs) => Boolean(job) && (job.is_active || (job.kind === "run" && job.newest_run === (runs.find((run) => !run.settings)?.id ?? null)));
-
-export function jobBadge(job) {
-  if (job.is_active) return h("span.badge.active", h("i.spinner"), say(job.state));
-  if (job.state === "generated") return badge("passed", say("generated"));
-  return ["cancelled", "interrupted", "partial"].includes(job.state) ? h("span.badge.warn", say(job.state)) : badge(job.state);
-}
 
 export const questionsLink = (path, label) => h("a.button", { href: address("questions", { path }) }, say(label));
 
@@ -139,23 +123,7 @@ export function undoButton({ path, undoable }, messages, redraw) {
   return button(say("undo"), undo, { id: "undo", title: say("undoFields", undoable.fields.join(say("separator"))) });
 }
 
-// What has to be said beside a run's verdict, and the figures that it has beside its scores.
+// What has to be said beside a run's verdict, and beside its score.
 
-const mark = (text, tone = "") => h(`small.run-mark${tone}`, text);
-const total = (expectations, key) => Object.values(expectations).reduce((sum, counts) => sum + counts[key], 0);
-
-export const runMarks = ({ marks = [] }) => marks.map(({ tone, text }) => mark(worded(text), tone === "warn" ? ".warn" : ""));
-
-export function runFigures({ expectations, refusals }) {
-  return [
-    total(expectations, "total") && say("expectationsMetOf", total(expectations, "met"), total(expectations, "total")),
-    refusals?.should_decline && say("wronglyAnswered", refusals.answered, refusals.should_decline),
-    refusals?.should_answer && say("wronglyDeclined", refusals.declined, refusals.should_answer),
-  ].filter(Boolean).map((text) => mark(text));
-}
-
-/** Beside a run's score. */
-export const overruleMarks = ({ overruled, lapsed, judge_weighted_score }) => [
-  overruled > 0 && h("small.overrule-mark", say("overruledCount", overruled), " · ", say("judgeAlone", fixed(judge_weighted_score))),
-  lapsed > 0 && h("small.overrule-mark", say("lapsedCount", lapsed)),
-];
+export const runMarks = ({ marks = [] }) => marks.map(({ tone, text }) => h(`small.run-mark${tone === "warn" ? ".warn" : ""}`, worded(text)));
+export const overruleMarks = ({ overrule_marks = [] }) => overrule_marks.map((mark) => h("small.overrule-mark", worded(mark)));

@@ -1,8 +1,8 @@
 // The questions generated from a scenario's documents: write them, and read each beside its quote.
 import { jobPanel } from "./console-job.js";
 import { modelsSection } from "./console-models.js";
-import { action, address, ask, button, fill, noteOf, notice, outlet, part, reasonOf, title } from "./console-parts.js";
-import { h, listed, say, sayIfAny } from "./shared.js";
+import { action, address, ask, button, fill, noteOf, notice, outlet, reasonOf, title } from "./console-parts.js";
+import { h, part, say, sayIfAny, worded } from "./shared.js";
 
 const ROWS_AT_ONCE = 100;
 
@@ -10,20 +10,13 @@ export async function questionsPage({ path }, { signal, redraw }) {
   const job = (await ask("GET", "jobs")).find((other) => other.path === path);
   const panel = job && (job.is_active || job.kind === "generation") && (await jobPanel(job, signal, redraw));
   const set = await ask("GET", "generation", { path });
-  const { generation, rows, uncovered } = set;
+  const { generation, rows } = set;
   const problems = outlet();
   const start = action(problems, async () => {
     await ask("POST", "jobs/generation", { path });
     await redraw({ focus: "cancel" });
   });
-  const stale = rows.filter((row) => row.stale).length;
-  const warnings = [
-    generation?.missing && reasonOf(generation.missing),
-    stale && say("staleRows", stale),
-    uncovered.length && say("uncoveredDocuments", uncovered.length, listed(uncovered, 10)),
-    rows.some((row) => row.kind === "lookup") && say("smokeSet"),
-    ...set.warnings.map(noteOf),
-  ];
+  const warnings = [generation?.missing && reasonOf(generation.missing), ...set.notices.map(worded), ...set.warnings.map(noteOf)];
   return [
     h("a.link.back", { href: address("scenario", { path }) }, `← ${set.name}`),
     h(".heading",

@@ -1,10 +1,10 @@
 // The review queue: a run's samples, led by those where a review could change the verdict.
 import { address, ask, button, fill, notice, outlet, reportAddress, runBadge, title, when } from "./console-parts.js";
-import { lapseNotice, removedNotice, samplePanel } from "./console-review-sample.js";
-import { firstFew, fixed, h, say } from "./shared.js";
+import { badge, firstFew, fixed, h, lineItem, metricTitle, say, worded } from "./shared.js";
 
 const ROWS_AT_ONCE = 100;
 const MOST_REMOVED = 50;
+const LONGEST_NOTE = 2000;
 const KEYS = [["A", "keyAgree"], ["O", "keyOverrule"], ["1–9", "keyMetric"], ["C", "keyClaim"], ["U", "keyUndo"], ["J K", "keyMove"]];
 
 export const reviewLink = (path, run, kind = "link") => h(`a.${kind}`, { href: address("review", { path, run: run.id }) }, say("review"));
@@ -112,7 +112,7 @@ export async function reviewPage({ path, run, sample: wanted }, { signal, redraw
     const change = (sample, choice) => working(() => send(sample, choice).then(() => redraw()));
     const revisionOf = (id) => stray_lapses.find(({ lapse }) => lapse.sample_id === id)?.revision;
     const lapses = h(".notices");
-    const more = firstFew(lapses, stray_lapses, 3, ({ lapse, revision }) => lapseNotice(lapse, (choice) => change(lapse.sample_id, { revision, ...choice }), true));
+    const more = firstFew(lapses, stray_lapses, 3, (stray) => lapseNotice(stray, (choice) => change(stray.lapse.sample_id, { revision: stray.revision, ...choice }), true));
     return h(".notices", { id: "strays" },
       stray_lapses.length > 0 && [lapses, more],
       removed.get().filter(({ sample_id }) => !queue.some(({ id }) => id === sample_id)).slice(0, 3).map((old) =>
@@ -154,12 +154,7 @@ export async function reviewPage({ path, run, sample: wanted }, { signal, redraw
       figure("withOverrules", latest, changes.length > 0),
       h(".gap",
         h("p", say("reviewedOf", queue.length - waiting.length, queue.length), " · ", say("stillDecisive", waiting.filter(({ reason }) => reason).length)),
-        h("small", [
-          latest.overruled && say("overruledCount", latest.overruled),
-          latest.overruled && say("judgeAlone", fixed(latest.judge_weighted_score)),
-          latest.lapsed && say("lapsedCount", latest.lapsed),
-          unjudged && say("cannotReview", unjudged),
-        ].filter(Boolean).join(" · "))));
+        h("small", [...latest.overrule_marks.map(worded), unjudged && say("cannotReview", unjudged)].filter(Boolean).join(" · "))));
   }
 
   function press(key) {
@@ -219,4 +214,147 @@ function queueRow({ id, question, score, reason, has_lapsed, progress }, isCurre
     h("span.actions",
       progress === "open" ? reason && h("small.review-reason", say(`why_${reason}`)) : h("span.badge.active", say(`progress_${progress}`)),
       has_lapsed && h("span.badge.warn", say("lapsedBadge"))));
+}
+
+// One sample under review: its texts, each score and claim, and the form that overrules one.
+
+const goodness = ({ value, lowerIsBetter }) => (lowerIsBetter ? 1 - value : value);
+// The best score, unless the judge gave that.
+const likelyScore = (metric) => Number((goodness(metric) < 1) !== metric.lowerIsBetter);
+
+const noticeWith = (id, words, label, onclick) =>
+  notice("warn", id && [h("code", id), " "], words, " ", h("button.link", { type: "button", onclick }, say(label)));
+
+const lapseNotice = ({ lapse, text }, decide, isNamed) =>
+  noticeWith(isNamed && lapse.sample_id, [h("b", say("lapsedBadge")), " ", worded(text)], "withdraw", () => decide({ action: "withdraw", lapse }));
+
+function removedNotice(decision, decide, isNamed) {
+  const { sample_id, metric, claim, score, note } = decision;
+  const words = say("removedDecision", `${metricTitle(metric)} · ${claim || fixed(score, 2)}`, note);
+  return noticeWith(isNamed && sample_id, words, "restoreDecision", () => decide({ action: "restore", decision }));
+}
+
+/**
+ * `decide(choice, focus)` records a choice. `drafts` keeps the forms that are not saved, by row.
+ * `press(key)` says whether the key is one of the panel's.
+ */
+function samplePanel(sample, { reason, decide, undo, restorable, drafts }) {
+  const review = { decide, drafts, revision: sample.revision };
+  const passage = (label, text) => h("", h("h3", label), h("p.text.review-passage", text || h("span.muted", say("blank"))));
+  const agree = () => decide({ action: "agree" });
+  const heading = h("h2.text", { tabindex: -1 }, sample.question);
+  const node = h("article.panel.review-sample", { "aria-label": sample.sample_id },
+    h(".actions",
+      h("code", sample.sample_id),
+      sample.doc_name && h("small", sample.doc_name),
+      sample.progress === "open" && reason && h("span.badge.warn", say(`why_${reason}`)),
+      sample.progress !== "open" && h("span.badge.active", say(`progress_${sample.progress}`)),
+      h("span.gap"),
+      sample.has_agreement && button(say("undoReview"), undo),
+      button(say(sample.progress === "overruled" ? "agreeWithRest" : "agree"), agree, { "aria-keyshortcuts": "A" }, ".primary")),
+    sample.history.map(([role, text]) => h("p.muted.text", h("b", say(`turn_${role}`), say("colon")), text)),
+    heading,
+    sample.faults.length > 0 && h("ul.reasons.faults", sample.faults.map((line) => lineItem(line))),
+    sample.lapsed.map((lapse) => lapseNotice(lapse, decide)),
+    restorable.map((decision) => removedNotice(decision, decide)),
+    h(".pair", passage(say("answer"), sample.answer), sample.ground_truth && passage(say("truth"), sample.ground_truth)),
+    h(".review-evidence",
+      h("", sample.metrics.map((metric, at) => metricBlock(metric, at, review))),
+      h(".review-contexts", sample.contexts.map((text, at) => passage(say("context", at + 1), text)))));
+
+  const starterOf = (at) => node.querySelector(`#overrule-${at}`);
+  function press(key) {
+    const claims = [...node.querySelectorAll(".review-claim .overrule")];
+    const reviewable = sample.metrics.filter((metric) => metric.can_overrule);
+    const weakest = reviewable.toSorted((a, b) => goodness(a) - goodness(b))[0];
+    const chosen = document.activeElement.closest(".review-sample .overrule");
+    const work = /^[1-9]$/.test(key) ? () => starterOf(key - 1)?.click() : {
+      a: agree,
+      u: undo,
+      o: () => (chosen ?? starterOf(sample.metrics.indexOf(weakest))).click(),
+      c: () => claims[(claims.indexOf(chosen) + 1) % claims.length]?.focus(),
+    }[key];
+    work?.();
+    return Boolean(work);
+  }
+  function focus(id) {
+    const unsaved = node.querySelector(`#${Object.keys(drafts.get()).at(-1)}`);
+    if (unsaved) unsaved.click();
+    else (document.getElementById(id) ?? heading).focus({ preventScroll: true });
+  }
+  return { node, press, focus };
+}
+
+function metricBlock(metric, at, review) {
+  const { name, value, judge_value, reason, decision, claims } = metric;
+  const field = () => h("label", say("yourScore"), h("input", {
+    name: "score", type: "number", min: 0, max: 1, step: "any", required: "",
+    value: decision?.decision === "overrule" ? value : likelyScore(metric),
+  }));
+  return h(".review-metric", { "data-metric": name },
+    h(".review-row",
+      h(".actions",
+        metric.can_overrule && at < 9 && h("kbd", String(at + 1)),
+        h("h3", metricTitle(name)),
+        h("b.review-score", fixed(value, 2)),
+        judge_value !== null && h("span.badge.active", say("overruledFrom", fixed(judge_value, 2))),
+        decision?.decision === "agree" && h("span.badge.quiet", say("progress_agreed")),
+        metric.lowerIsBetter && h("small", say("lowerIsBetter")),
+        metric.can_overrule && controls(`overrule-${at}`, metricTitle(name), { metric: name }, decision, field, review)),
+      reason && h("small.text", worded(reason)),
+      decision?.note && h("p.text.review-note", decision.note)),
+    [...Map.groupBy(claims, ({ rulings }) => worded(rulings[0].heading))].map(([heading, group]) => [
+      h("h4", heading),
+      group.map((claim) => claimRow(name, claim, `claim-${at}-${claims.indexOf(claim)}`, review)),
+    ]));
+}
+
+function claimRow(metric, claim, id, review) {
+  const { key, text, rulings: [judged], words, reason, decision } = claim;
+  const verdict = (isSupported) => badge(isSupported ? "passed" : "failed", worded(words[Number(isSupported)]));
+  const choice = { metric, claim: key, supported: decision?.supported ?? judged.tone !== "passed" };
+  const field = () => h("p.actions", say("yourVerdict"), verdict(choice.supported));
+  return h(".review-row.review-claim",
+    h("p.text", worded(text)),
+    h(".actions",
+      verdict(decision?.supported ?? judged.tone === "passed"),
+      decision && h("span.badge.active", say("overruledFrom", judged.word)),
+      controls(id, worded(text), choice, decision, field, review)),
+    reason && h("small.text", reason),
+    decision && h("p.text.review-note", decision.note));
+}
+
+/** The buttons that open a row's form, and that withdraw its decision. */
+function controls(id, subject, choice, decision, field, { decide, drafts, revision }) {
+  const start = h("button.link.overrule", { type: "button", id, "aria-label": say("overruleNamed", subject) }, say(decision?.decision === "overrule" ? "editOverrule" : "overrule"));
+  start.onclick = () => {
+    const draft = drafts.get()[id];
+    // A draft is saved over what its writer saw, and not over what has come since.
+    const seen = draft?.revision ?? revision;
+    const note = h("input", { id: "review-note", name: "note", required: "", pattern: ".*\\S.*", maxlength: LONGEST_NOTE, autocomplete: "off", value: draft?.note ?? decision?.note });
+    const close = () => {
+      drafts.change(({ [id]: _, ...others }) => others);
+      form.remove();
+      start.focus();
+    };
+    const form = h("form.review-form", {
+      oninput: () => drafts.change((all) => ({ ...all, [id]: { note: note.value, score: form.elements.score?.value, revision: seen } })),
+      onkeydown: ({ key, isComposing }) => {
+        if (key === "Escape" && !isComposing) close();
+      },
+      onsubmit: (event) => {
+        event.preventDefault();
+        decide({ action: "overrule", row: id, revision: seen, ...choice, note: note.value, score: form.elements.score?.valueAsNumber }, choice.claim && id);
+      },
+    }, field(), h("label.gap", say("yourNote"), note), h(".actions", h("button.button.primary", say("saveOverrule")), button(say("cancelOverrule"), close)));
+    start.closest(".review-sample").querySelector("form")?.remove();
+    start.closest(".review-row").append(form);
+    if (draft?.score !== undefined) form.elements.score.value = draft.score;
+    const first = draft ? note : form.querySelector("input");
+    first.focus();
+    if (draft) note.setSelectionRange(note.value.length, note.value.length);
+    else first.select();
+  };
+  const withdraw = () => decide({ action: "withdraw", metric: choice.metric, claim: choice.claim }, id);
+  return h("span.actions.review-controls", decision && h("button.link", { type: "button", onclick: withdraw }, say("withdraw")), start);
 }

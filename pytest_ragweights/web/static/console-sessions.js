@@ -1,6 +1,6 @@
 // The sessions of the scoring API.
-import { action, button, outlet, reach, title, when, withView } from "./console-parts.js";
-import { h, say } from "./shared.js";
+import { action, button, outlet, reach, title, when } from "./console-parts.js";
+import { h, say, withView } from "./shared.js";
 
 async function askApi(method, route) {
   const response = await reach(`api/${route}`, { method });
@@ -24,7 +24,7 @@ function sessionRow({ session_id: id, started_at: started, samples }, redraw) {
   const route = `sessions/${encodeURIComponent(id)}`;
   const problems = outlet();
   const remove = action(problems, async () => {
-    if (confirm(say("deleteSessionAsk", id))) await askApi("DELETE", route).then(() => redraw());
+    if (confirm(say("deleteSessionAsk", id))) await askApi("DELETE", `${route}?whole=true`).then(() => redraw());
   });
   return h("li.scenario",
     h(".names",

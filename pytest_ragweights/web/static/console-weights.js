@@ -1,6 +1,6 @@
 // The weights panel: a row for each metric and document, beside what the latest run would come to.
-import { action, ask, button, fill, notice, outlet, overruleMarks, part, reasonOf, runBadge, runMarks, undoButton, when } from "./console-parts.js";
-import { badge, fixed, h, lineItem, metricTitle, say, signed } from "./shared.js";
+import { action, ask, button, fill, notice, outlet, overruleMarks, reasonOf, runBadge, runMarks, undoButton, when } from "./console-parts.js";
+import { badge, fixed, h, lineItem, metricTitle, part, say, signed } from "./shared.js";
 
 const PAUSE_MILLISECONDS = 120;
 const SLIDER_END = 5;

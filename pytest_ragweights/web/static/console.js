@@ -1,13 +1,13 @@
 // The frame around every page: the address, the language and the theme.
 import { comparisonPage } from "./console-comparison.js";
 import { listPage } from "./console-list.js";
-import { address, notice, withView } from "./console-parts.js";
+import { address, notice } from "./console-parts.js";
 import { profilesPage } from "./console-profiles.js";
 import { questionsPage } from "./console-questions.js";
 import { reviewPage } from "./console-review.js";
 import { scenarioPage } from "./console-scenario.js";
 import { sessionsPage } from "./console-sessions.js";
-import { h, say, speak, viewSwitches } from "./shared.js";
+import { h, say, speak, viewSwitches, withView } from "./shared.js";
 
 const PAGES = new Map(Object.entries({
   "": listPage, scenario: scenarioPage, comparison: comparisonPage, profiles: profilesPage, questions: questionsPage,

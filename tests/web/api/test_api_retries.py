@@ -173,6 +173,25 @@ def test_no_other_call_takes_the_place_of_one_that_failed(judge, serve):
     assert counts(server)[0] == 5
 
 
+def test_deleting_a_stored_call_named_with_dots_never_deletes_its_session(project, serve):
+    server = serve()
+    for number in (1, 2):
+        assert server.post("/api/score", call(good(number), sample_id=f"q{number}")).status == 200
+    with closing(sqlite3.connect(project.path / "rag-runs/api.sqlite")) as db, db:
+        db.execute("UPDATE samples SET sample_id = '..' WHERE sample_id = 'q1'")  # as a release allowed
+
+    # What clients make of /api/sessions/night/samples/.. and of its sibling with one dot.
+    paths = ("night", "night/", "night/samples/")
+    assert [server.request("DELETE", f"/api/sessions/{path}").status for path in paths] == [422, 404, 404]
+    assert counts(server)[0] == 2
+    assert server.request("DELETE", "/api/sessions/night/samples/%2E%2E").status == 204
+    assert counts(server)[0] == 1
+    with closing(sqlite3.connect(project.path / "rag-runs/api.sqlite")) as db, db:
+        db.execute("UPDATE samples SET sample_id = 'a/../..'")
+    statuses = [server.request("DELETE", f"/api/sessions/night{q}").status for q in ("", "?whole=true")]
+    assert (statuses, server.get("/api/sessions").json) == ([422, 204], [])
+
+
 def test_a_session_keeps_the_judge_that_first_judged_for_it(judge, serve, monkeypatch):
     judge.respond = lambda request: error(404) if request.body["model"] == "typo" else None
     server = serve()

@@ -248,7 +248,7 @@ def test_a_run_that_was_renamed_keeps_its_place_in_time(project, console):
         shutil.move(folder, project.path / "rag-runs/suite" / (name or folder.name))
     project.write("rag-runs/suite/torn/run.json", "{")
     graded.scenario(project, graded.graded([0.2]))
-    assert console.run()["state"] == "passed"
+    assert console.run()["verdict"] == "passed"
     assert [run.get("weighted_score") for run in console.scenario()["runs"]] == [0.2, 0.4, 0.6, 0.8, 1, None]
 
 

@@ -24,7 +24,7 @@ def test_a_profile_becomes_the_dataset_model_before_there_is_a_dataset(suite, wr
 
     settings = load_scenario(suite.project.path / SUITE).generation
     assert (settings.model, settings.base_url, settings.api_key_env) == ("big-writer", writer.url, None)
-    assert (job["state"], job["done"], job["total"]) == ("generated", 9, 9)
+    assert (job["state"], job["done"], job["total"]) == ("finished", 9, 9)
     assert {request.body["model"] for request in writer.chats} == {"big-writer"}
     shown = console.ok("GET", "generation", path=SUITE)["rows"]
     assert [row["quotes"][0]["text"] for row in shown] == [row["quote"] for row in suite.rows()]

@@ -34,9 +34,14 @@ def test_the_verdict_is_that_of_pytest_with_the_projects_conftest(project, conso
 
     passed, failed = console.run(), console.run("strict/suite.yaml")
 
-    assert (passed["state"], passed["done"], passed["total"]) == ("passed", 2, 2)
+    assert (passed["state"], passed["verdict"], passed["done"], passed["total"]) == (
+        "finished",
+        "passed",
+        2,
+        2,
+    )
     assert passed["run"] == project.last_folder().name
-    assert failed["state"] == "failed"
+    assert (failed["state"], failed["verdict"]) == ("finished", "failed")
     assert any("strict/conftest.py" in line for line in failed["lines"])
     rest = console.ok("GET", f"jobs/{failed['id']}", seen=failed["seen"] - 2)
     assert rest["lines"] == failed["lines"][-2:]
@@ -54,14 +59,14 @@ def test_a_job_takes_its_own_run_and_not_a_newer_one_from_a_terminal(project, co
         f"    shutil.copytree({str(green)!r}, {str(newer)!r}, dirs_exist_ok=True)\n",
     )
     job = console.run()
-    assert (job["state"], job["newest_run"]) == ("failed", newer.name)
+    assert (job["verdict"], job["newest_run"]) == ("failed", newer.name)
     assert read_run(green.with_name(job["run"])).verdict == "failed"
 
 
 def test_odd_names_of_the_folder_and_the_file_do_not_matter(project, console, serve, tmp_path):
     graded.scenario(project, graded.graded([1]), "-水壶 1", folder=".")
     served = Console(serve(shutil.copytree(project.path, tmp_path / "[old] work")))
-    assert served.run("-水壶 1.yaml")["state"] == "passed"
+    assert served.run("-水壶 1.yaml")["verdict"] == "passed"
 
 
 def test_a_run_that_judged_less_than_the_scenario_has_not_passed(project, console):
@@ -70,7 +75,8 @@ def test_a_run_that_judged_less_than_the_scenario_has_not_passed(project, consol
     project.scenario("no-key", judge_model="some-model")
     project.write("pytest.ini", "[pytest]\naddopts = -k 'q1 or no-key'\n")
     ended = [console.run(f"scenarios/{name}.yaml") for name in ("suite", "deselected", "no-key")]
-    assert [job["state"] for job in ended] == ["partial", "error", "error"]
+    assert [job["state"] for job in ended] == ["finished", "error", "error"]
+    assert (ended[0]["headline"]["tone"], ended[0]["headline"]["text"]["key"]) == ("warn", "partial")
     assert "OPENAI_API_KEY" in "".join(ended[2]["lines"])
 
 

@@ -9,7 +9,7 @@ from support.server import serve  # noqa: F401
 
 from pytest_ragweights.generate.update import writing_model
 from pytest_ragweights.project.scenario_file import load_scenario
-from pytest_ragweights.web.console import profile_routes
+from pytest_ragweights.web.console import profiles as profiles_module
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").expect
 expect.set_options(timeout=60_000)
@@ -99,7 +99,7 @@ def test_a_test_can_be_cancelled_and_does_not_wait_long(judge, reader, console, 
     reader.button("Cancel the test of office", "取消测试 office").click()
     expect(notice).to_have_text(reader.pick("The test was cancelled.", "测试已取消。"))
     with monkeypatch.context() as patch:
-        patch.setattr(profile_routes, "TEST_SECONDS", 0.2)
+        patch.setattr(profiles_module, "TEST_SECONDS", 0.2)
         test.click()
         expect(notice).to_contain_text(reader.pick("No reply came", "秒内没有回复"))
     judge.respond = lambda _: error(401)

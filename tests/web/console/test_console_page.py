@@ -190,17 +190,22 @@ def test_every_page_fits_a_phone_in_both_languages_and_shows_markup_as_text(proj
             assert not overflows(page)
 
 
-def test_the_verdict_on_top_is_that_of_the_latest_pytest_process(project, page, console, file):
+def test_a_failed_process_stands_beside_its_runs_verdict_and_nothing_is_green(project, page, console, file):
     graded.scenario(project, graded.graded([1]))
-    refusing = project.write(
+    failing = project.write(
         "scenarios/conftest.py", "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n"
     )
-    assert (console.run()["state"], project.last_run().verdict) == ("error", "passed")
-    page.goto(console.url)
-    expect(page.locator(".latest .badge")).to_have_text("Error")
+    job = console.run()
+    assert (job["state"], job["verdict"], project.last_run().verdict) == ("error", "passed", "passed")
+    for address, place in ((f"/#/scenario?path={SUITE}", "#job"), ("/#/", ".latest")):
+        page.goto(console.url + address)
+        expect(page.locator(f"{place} .badge")).to_have_text(["Passed", "Error: exit code 1"])
+        assert page.locator(f"{place} .passed").count() == 0
 
-    refusing.unlink()
-    assert console.run()["state"] == "passed"
+    failing.unlink()
+    assert console.run()["state"] == "finished"
+    page.reload()
+    expect(page.locator(".latest .badge.passed")).to_have_text("Passed")
     graded.scenario(project, graded.graded([0]), thresholds={})
     project.run()
     page.reload()

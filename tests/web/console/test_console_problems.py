@@ -93,7 +93,7 @@ def test_a_key_is_hidden_in_a_messages_values():
     assert "sk-secret" not in str(problem_of(error, lambda text: text.replace("sk-secret", "***")))
 
 
-def test_each_refusal_of_the_console_has_a_phrase():
+def test_each_rejection_of_the_console_has_a_phrase():
     web = files("pytest_ragweights.web")
     sources = [p for p in (web / "console").iterdir() if p.name.endswith(".py")]
     calls = [
@@ -104,5 +104,4 @@ def test_each_refusal_of_the_console_has_a_phrase():
     ]
     assert len(calls) > 20
     for call in calls:
-        [code] = call.args[2:3] or [word.value for word in call.keywords if word.arg == "code"]
-        assert has_words(code.value), code.value
+        assert has_words(call.args[0].value), call.args[0].value

@@ -3,7 +3,7 @@ const SHARED_TEXT_SHOWN = 80; // characters on either side of a difference
 
 const regressedBadge = () => badge("failed", say("regression"));
 const moved = ({ before, after }, digits = 3) => `${fixed(before, digits)} → ${fixed(after, digits)}`;
-const changeTitle = (change) => (change.doc_name === null ? metricTitle(change.name) : change.doc_name || say("blank"));
+const changeTitle = ({ name, doc_name = null }) => (doc_name === null ? metricTitle(name) : doc_name || say("blank"));
 const causeWords = (cause) =>
   Object.fromEntries(["title", "meaning", "action", "lever", "statement"].map((part) => [part, sayIfAny(`cause_${cause}_${part}`) || ""]));
 

@@ -74,3 +74,26 @@ function onNavigation(follow) {
     updateHistory();
   });
 }
+
+/** Takes the language and the theme from the address, and says whether the page has to be drawn for them. */
+function followLooks() {
+  const { dataset } = document.documentElement;
+  const looks = () => [view.language, dataset.theme].join();
+  const before = document.querySelector(".top-bar") && looks();
+  if (preset("lang")) speak(preset("lang"));
+  if (["light", "dark"].includes(preset("theme"))) dataset.theme = preset("theme");
+  return looks() !== before;
+}
+
+/** Fills the page. Its top bar leads to each of the `sections`, and `draw` fills it again in another language. */
+function showPage(head, sections, jump, draw) {
+  const redraw = (language) => {
+    remember("lang", language);
+    draw();
+    document.getElementById(`language-${language}`).focus();
+  };
+  const jumps = sections.map((section) => h("button", { onclick: () => jump(section) }, say(section.id)));
+  document.getElementById("page").replaceChildren(
+    h(".top-bar", h("", h("nav", { "aria-label": say("sections") }, jumps), viewSwitches(redraw, (theme) => remember("theme", theme)))),
+    h("main", head, sections));
+}

@@ -16,20 +16,28 @@ function h(selector, ...rest) {
   return node;
 }
 
+function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.flat());
+  return node;
+}
+
 const fixed = (value, digits = 3) => (value === null ? "–" : value.toFixed(digits));
 const signed = (value) => (Math.abs(value) < 0.0005 ? "±" : value < 0 ? "−" : "+") + fixed(Math.abs(value));
 const percent = (share) => `${100 * Math.max(0, Math.min(1, share))}%`;
 const metricTitle = (name) => (hasWords(`metric_${name}`) ? say(`metric_${name}`) : name);
 const sayIfAny = (key, ...values) => hasWords(key) && say(key, ...values);
 
-function listed(names, most) {
-  const hidden = names.length - most;
-  return [...names.slice(0, most), ...(hidden > 0 ? [say("more", hidden)] : [])].join(say("separator"));
-}
-
 const sign = (outcome) => h(`span.sign.${outcome}`, { "aria-hidden": true });
 const badge = (outcome, label = say(outcome)) => h(`span.badge.${outcome}`, sign(outcome), label);
 const link = (label, onclick) => h("button.link", { type: "button", onclick }, label);
+
+/** A report's address, with the reader's language and theme. */
+function withView(report) {
+  const { theme } = document.documentElement.dataset;
+  return `${report.split("#")[0]}#${new URLSearchParams({ lang: view.language, ...(theme && { theme }) })}`;
+}
 
 /** The top bar's choices of language and theme. Each function hears of a choice once it is made. */
 function viewSwitches(onLanguage, onTheme) {
@@ -49,6 +57,20 @@ function viewSwitches(onLanguage, onTheme) {
     h(".switch", { role: "group", "aria-label": say("language") }, languages),
     h("button.icon.theme", { onclick, title: say("darkTheme"), "aria-label": say("darkTheme"), "aria-pressed": isDark() }),
   ];
+}
+
+const HEAT_STEPS = [0.5, 0.7, 0.8, 0.9];
+
+/** The classes that colour a score, by how good it is rather than how high. */
+function shade(score, { lowerIsBetter } = {}) {
+  const goodness = lowerIsBetter ? 1 - score : score;
+  return score === null ? "heat" : `heat.heat-${HEAT_STEPS.filter((step) => goodness + 1e-9 >= step).length}`;
+}
+
+const heat = (tag, score, column) => h(`${tag}.${shade(score, column)}`, fixed(score, 2));
+
+function part(name, intro, ...content) {
+  return h("section", { id: name, "aria-label": say(name) }, h("h2", say(name)), intro && h("p.intro", intro), content);
 }
 
 function table(label, headings, body) {
@@ -100,8 +122,3 @@ const factList = (facts) => h("dl.facts", facts.map(([label, value]) => [h("dt",
 /** The turns before a question, each as [role, text]. */
 const conversation = (turns) => h("details.aside", { open: "" }, h("summary", h("h3", say("conversation"))),
   h("ul.contexts", turns.map(([role, text]) => h(`li.passage.turn-${role}`, h("small", h("b", say(`turn_${role}`))), h("p.text", text)))));
-
-function lapseText({ metric, claim, causes, note }) {
-  const why = causes.map((cause) => say(`lapse_${cause}`)).join(say("separator"));
-  return say("lapseOf", [metricTitle(metric), claim].filter(Boolean).join(" · "), why, note);
-}

@@ -1,8 +1,6 @@
 // The grid of samples by variants, and the drawer that shows one sample's answers side by side.
 const ROWS_SHOWN_FIRST = 30;
-const SHADES = [0.5, 0.7, 0.8, 0.9];
 
-const shade = (score) => (score === null ? "heat" : `heat.heat-${SHADES.filter((step) => score + 1e-9 >= step).length}`);
 drawer.classList.add("side-by-side");
 
 function gridPart() {
@@ -55,7 +53,7 @@ function openAnswers(list, at, chosen = scored[0]) {
 
 function answerCard(sample, variant, isChosen, shown) {
   const cell = sample.cells[variant.place];
-  const head = h(".fall-head", h("h3", variant.name), cell && h(`span.${shade(cell.score)}`, fixed(cell.score, 2)));
+  const head = h(".fall-head", h("h3", variant.name), cell && heat("span", cell.score));
   if (!cell) return h("article.panel", head, h("p.muted", say("gridAbsent")));
   const first = shown.find(({ place }) => sample.cells[place]?.answer === cell.answer);
   const metrics = Object.entries(cell.metrics).filter(([, value]) => value !== null);

@@ -14,13 +14,6 @@ const duration = (seconds) => (seconds >= 1 ? say("seconds", digits(seconds)) : 
 
 const PLOT = { width: 360, height: 230, left: 44, right: 14, top: 14, bottom: 28, dot: 9 };
 
-function svg(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat());
-  return node;
-}
-
 /** Round values that span these, and at least `least`, so that a sliver of a difference does not fill the plot. */
 function ticksFor(values, least, most = Infinity) {
   const top = Math.max(...values);

@@ -1,10 +1,4 @@
 // Puts the page of a sweep together. The address presets it: #lang=zh&theme=dark&sample=q017.
-const root = document.documentElement;
-
-function part(name, intro, ...content) {
-  return h("section", { id: name, "aria-label": say(name) }, h("h2", say(name)), intro && h("p.intro", intro), content);
-}
-
 function conclusionPanel() {
   const { tone, brief, details } = data.conclusion;
   return h(`.panel.conclusion.${tone}`,
@@ -16,8 +10,7 @@ function conclusionPanel() {
 const rankingNotices = () => h(".notices", data.warnings.map(({ tone, text }) => h(`.notice.${tone}`, h("p.text", worded(text)))));
 
 function reportLink({ report, number, run_id }) {
-  const presets = new URLSearchParams({ lang: view.language, ...(root.dataset.theme && { theme: root.dataset.theme }) });
-  return h("b", report ? h("a.link", { href: `${report}#${presets}`, title: say("ownReport", run_id) }, `#${number}`) : `#${number}`);
+  return h("b", report ? h("a.link", { href: withView(report), title: say("ownReport", run_id) }, `#${number}`) : `#${number}`);
 }
 
 function rankingPart() {
@@ -42,23 +35,11 @@ function rankingPart() {
 function drawPage() {
   document.title = `${ranking.scenario_name} · ${say("variantsCompared", variants.length)}`;
   const parts = [rankingPart(), plotsPart(), gridPart()].filter(Boolean);
-  const redraw = (language) => {
-    remember("lang", language);
-    drawPage();
-    document.getElementById(`language-${language}`).focus();
-  };
-  const jumps = parts.map((section) => h("button", { onclick: () => section.scrollIntoView() }, say(section.id)));
-  document.getElementById("page").replaceChildren(
-    h(".top-bar", h("", h("nav", { "aria-label": say("sections") }, jumps), viewSwitches(redraw, (theme) => remember("theme", theme)))),
-    h("main", conclusionPanel(), rankingNotices(), parts));
+  showPage([conclusionPanel(), rankingNotices()], parts, (section) => section.scrollIntoView(), drawPage);
 }
 
 function followAddress() {
-  const looks = () => [view.language, root.dataset.theme].join();
-  const before = document.querySelector(".top-bar") && looks();
-  if (preset("lang")) speak(preset("lang"));
-  if (["light", "dark"].includes(preset("theme"))) root.dataset.theme = preset("theme");
-  if (looks() !== before) drawPage(); // which loses the reader's place
+  if (followLooks()) drawPage(); // which loses the reader's place
   const place = samples.findIndex(({ id }) => id === preset("sample"));
   if (place < 0) drawer.close();
   else openAnswers(samples, place);

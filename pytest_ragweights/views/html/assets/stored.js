@@ -3,8 +3,6 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const { run, columns, samples, texts, comparisons } = data;
 speak(data.language);
 
-const HEAT_STEPS = [0.5, 0.7, 0.8, 0.9];
-
 const isScored = run.counts.valid_samples > 0;
 const samplesById = new Map(samples.map((sample) => [sample.id, Object.assign(sample, { falls: {} })]));
 for (const { name, falls } of comparisons) {
@@ -17,13 +15,6 @@ const subsets = new Map(data.subsets.map(([key, label, ids]) => [key, { label: (
 function linked(words, { subset, section: name }) {
   if (subsets.has(subset)) return link(words, () => showSamples({ subset }));
   return name ? link(words, () => goTo(name)) : words;
-}
-
-/** A score on its colour, which follows how good it is rather than how high. */
-function heat(tag, value, column) {
-  if (value === null) return h(`${tag}.heat`, "–");
-  const goodness = column.lowerIsBetter ? 1 - value : value;
-  return h(`${tag}.heat.heat-${HEAT_STEPS.filter((step) => goodness + 1e-9 >= step).length}`, fixed(value, 2));
 }
 
 function section(name, intro, ...content) {

@@ -2,13 +2,6 @@
 const HEIGHT = 200;
 const MARGIN = { left: 44, right: 16, top: 14, bottom: 28 };
 
-function svg(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat());
-  return node;
-}
-
 function series(runs, name) {
   const valueOf = (run) => (name === "weighted_score" ? run.weighted_score : run.metric_means[name]);
   return runs.filter((run) => typeof run.series === "number" && typeof valueOf(run) === "number")
