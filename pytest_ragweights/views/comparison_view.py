@@ -6,7 +6,7 @@ from typing import Any
 
 from ..compare.advisor.falls import falls_by_cause
 from ..compare.findings import not_rejudged
-from ..core.comparison import UNUSABLE, Change, Comparison
+from ..core.comparison import UNUSABLE, Change, Comparison, Fall
 from ..core.findings import Finding
 from ..core.util.text import clip
 from .figures import app_change
@@ -182,12 +182,13 @@ class ComparisonView:
 
         documents = sorted(comparison.documents, key=lambda change: (not change.regressed, change.delta))
         causes = falls_by_cause(comparison.blamed_falls if comparison.regressed else [])
-        shown = {"regressed", "source", "falls", "fallen", "risen", "removed"}
-        data = comparison.model_dump(mode="json", include=shown)
+        fields = {"regressed", "source", "falls", "fallen", "risen", "removed"}
+        data = comparison.model_dump(mode="json", include=fields)
         diffs = {diff.sample_id: diff for diff in comparison.diffs}
-        for fall in data["falls"]:
-            diff = diffs.pop(fall["sample_id"], None)
-            fall["changes"] = [*diff_phrases(diff, shows_answers=True)] if diff else []
+        for fall, shown in zip(comparison.falls, data["falls"], strict=True):
+            diff = diffs.pop(fall.sample_id, None)
+            shown["same_answer"] = fall.answer_before == fall.answer_after and likeness(fall)
+            shown["changes"] = [*diff_phrases(diff, shows_answers=True)] if diff else []
         return data | {
             "statements": self.statements,
             "diffs": [
@@ -220,6 +221,13 @@ def finding_phrase(found: Finding) -> Phrase:
         problem = found.texts["problem"] or "passagesGone"  # our own have words, and a judge's stays as it is
         texts[-1] = Phrase(problem) if has_words(problem) else texts[-1]
     return Phrase(f"finding_{found.code}", len(ids), listed(ids, 5), MetricName(found.name), *figures, *texts)
+
+
+def likeness(fall: Fall) -> str:
+    """The message for two answers that read alike. A baseline may have only the start of a long one."""
+    if fall.same_answer is None:
+        return "startsTheSame" if fall.answer_before.endswith("…") else "sameAnswer"
+    return "sameAnswer" if fall.same_answer else "differsLater"
 
 
 def subject(change: Change) -> Words:

@@ -43,8 +43,8 @@ def columns(ranking: Ranking) -> list[Column]:
             Phrase("unmetColumn"),
             lambda v: "" if v.unmet_expectations is None else f"{v.unmet_expectations:,}",
         ),
-        column("latency", Phrase("medianLatency"), lambda v: duration(v.latency_p50)),
-        column("cost", Phrase("costColumn"), _cost_of),
+        column("latency", Phrase("app_latency_p50"), lambda v: duration(v.latency_p50)),
+        column("cost", Phrase("app_cost"), _cost_of),
     ]
     return [column for column in every if any(column.cells)]
 

@@ -88,7 +88,7 @@ class RunView:
             brief = f"{run.verdict}, {run.status} run"
             if run.status == "interrupted" or run.verdict == "passed":
                 return Line("warn", Phrase("sliceRun" if run.slice else run.status), brief)
-            return Line(run.verdict, Phrase("verdictOfPart", verdict, Phrase(run.status)), brief)
+            return Line(run.verdict, Phrase("dotted", verdict, Phrase(run.status)), brief)
         has_gaps = run.counts.invalid_samples or any(caveat.kind in _GAPS for caveat in run.caveats)
         if run.verdict == "passed" and (has_gaps or run.keyless_version):
             text = Phrase("passedWithGaps" if has_gaps else "passedSmokeCheck")

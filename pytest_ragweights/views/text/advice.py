@@ -54,7 +54,8 @@ class _Advice:
         self._colon = say("colon", language=self._language)
 
     def _say(self, key: str, *values: object) -> str:
-        return say(f"advice_{key}", *values, language=self._language)
+        """In its own words, or else in the report's."""
+        return say(f"advice_{key}" if has_words(f"advice_{key}") else key, *values, language=self._language)
 
     def _cause_words(self, cause: str) -> CauseWords:
         return cause_words(cause, self._language)
@@ -75,7 +76,7 @@ class _Advice:
             documents = [group[0]] if group else [d.name or self._say("blank") for d in main.documents]
         else:
             return ""
-        return line + "".join(self._say("headline_document", clip(d, _LONGEST_NAME)) for d in documents[:1])
+        return line + "".join(self._say("aboveAll", clip(d, _LONGEST_NAME)) for d in documents[:1])
 
     def blocks(self, diagnosis: Diagnosis) -> list[str]:
         say = self._say
@@ -211,7 +212,7 @@ class _Advice:
             rows.append(
                 [_name(name), number(loss.cost), str(len(loss.findings)), words.title, examples, words.action]
             )
-        header = [kind, "cost", "weak", "main_cause", "examples", "lever"]
+        header = [kind, "cost", "weak", "mainCause", "examples", "lever"]
         more = [self._say("more", len(losses) - _MOST_ROWS)] if len(losses) > _MOST_ROWS else []
         return [f"## {self._say(kind + 's')}", self._table(header, rows), *more]
 

@@ -8,10 +8,10 @@ from ...core.comparison import Change, Comparison, Fall, SampleDiff
 from ...core.util.text import clip, counted
 from ...metrics.language.overlap import added_sentences
 from ...metrics.language.sentences import split_sentences
-from ..comparison_view import LONGEST_SENTENCE, MOST_NAMES, ComparisonView, subject
+from ..comparison_view import LONGEST_SENTENCE, MOST_NAMES, ComparisonView, likeness, subject
 from ..statements import diff_phrases, diff_tally
 from ..words import listed, say, short
-from .markup import escape, markdown_table, number, text_lines, text_table
+from .markup import escape, markdown_table, number, paragraphs, text_lines, text_table
 
 _STEADY_DOCUMENTS = 3
 _MOST_DOCUMENTS = 10
@@ -68,7 +68,7 @@ def comparison_text(comparison: Comparison) -> str:
             blocks[-1] += [f"    {label + ':':<9} {text}" for label, text in details]
     blocks.append(_diff_lines(comparison, [*diffs.values()][:_MOST_FALLS]))
     blocks.append([*_notes(comparison)])
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    return paragraphs(blocks)
 
 
 def comparison_markdown(comparison: Comparison, *, is_accepted: bool = False) -> str:
@@ -98,7 +98,7 @@ def comparison_markdown(comparison: Comparison, *, is_accepted: bool = False) ->
         for diff in [*diffs.values()][:_MOST_FALLS]:
             blocks[-1].append(f"- **{escape(short(diff.sample_id))}** {escape(diff.question)}")
             blocks[-1] += [f"  - {escape(phrase)}" for phrase in diff_phrases(diff)]
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    return paragraphs(blocks) + "\n"
 
 
 def differing_parts(old: str, new: str) -> tuple[str, str]:
@@ -204,8 +204,7 @@ def _both_answers(fall: Fall) -> tuple[str, str]:
     """The old and new answer, from shortly before where they part."""
     old, new = fall.answer_before, fall.answer_after
     if old == new:
-        # A baseline may have only the start of a long answer, and a run of format 1 does not say.
-        is_same = not old.endswith("…") if fall.same_answer is None else fall.same_answer
+        is_same = likeness(fall) == "sameAnswer"
         return clip(old, _LONGEST_TEXT), "(the same)" if is_same else "(starts the same)"
     old, new = differing_parts(old, new)
     return clip(old, _LONGEST_TEXT) or "(no answer)", clip(new, _LONGEST_TEXT) or "(no answer)"

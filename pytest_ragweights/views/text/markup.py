@@ -26,6 +26,11 @@ def code(text: str) -> str:
     return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
 
 
+def paragraphs(blocks: Iterable[Sequence[str]]) -> str:
+    """Each block's lines, with an empty line between the blocks that have any."""
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
 def text_lines(lines: Iterable[Line]) -> list[str]:
     return [text for line in lines for text in (str(line.text), *(f"  {each}" for each in line.details))]
 

@@ -9,8 +9,7 @@ from ..run_view import RunView
 from .comparison import comparison_brief
 from .markup import escape, markdown_lines, markdown_table, number
 from .overrules import overrule_lines
-from .phrases import SIGNS, caveat_phrases, headline, verdict_phrase
-from .redraws import redraw_lines
+from .phrases import SIGNS, caveat_phrases, headline, redraw_lines, verdict_phrase
 from .summary import mean_lines, note_lines, regression_section, sample_table
 
 # GitHub takes 65,536 characters in a comment, and more in a step summary.

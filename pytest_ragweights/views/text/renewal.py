@@ -1,6 +1,6 @@
 """What --rag-update-baseline changed, old against new."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from statistics import fmean
 
 from ...compare.baselines import changed_endpoints, differences
@@ -8,6 +8,7 @@ from ...compare.identity import aligned, is_edited
 from ...compare.levels import new_misses
 from ...compare.pairing import Pairing
 from ...core.baseline import Baseline, StoredSample
+from ...core.errors import first_few
 from ...core.results import ROUNDING, WEIGHTED_SCORE
 from ...core.util.text import clip, counted
 from ...metrics.overrules import overruled_pairs
@@ -27,7 +28,11 @@ def renewal_lines(old: Baseline | None, new: Baseline) -> list[str]:
         leaks = [
             f"{clip(key, 40)} ({name})" for key, line in new.samples.items() for name in new_misses(line)
         ]
-        known = [f"known from now on, though it must never happen: {_some(leaks)}"] if leaks else []
+        known = (
+            [f"known from now on, though it must never happen: {first_few(leaks, _MOST_LISTED)}"]
+            if leaks
+            else []
+        )
         return [f"new: {counted(len(new.samples), 'sample')}, {WEIGHTED_SCORE} {score}", *known]
     if old.model_dump() == new.model_dump():
         return [f"unchanged: {WEIGHTED_SCORE} {number(_mean(new, WEIGHTED_SCORE, new))}", *_level(new)]
@@ -50,7 +55,7 @@ def renewal_lines(old: Baseline | None, new: Baseline) -> list[str]:
             for pair in overruled
         ]
         where = ", on both sides" * all(pair.side == "both" for pair in overruled)
-        table.append(f"{len(names):,} overruled{where}: {_some(names)}")
+        table.append(f"{len(names):,} overruled{where}: {first_few(names, _MOST_LISTED)}")
     return [*table, *_sample_changes(old, new), *_setting_changes(old, new), *_level(new)]
 
 
@@ -85,7 +90,7 @@ def _sample_changes(old: Baseline, new: Baseline) -> Iterator[str]:
         ("added", [f"{clip(key, 40)} ({_brief(after[key])})" for key in after if key not in before]),
     ):
         if names:
-            yield f"{len(names):,} {label}: {_some(names)}"
+            yield f"{len(names):,} {label}: {first_few(names, _MOST_LISTED)}"
 
 
 def _setting_changes(old: Baseline, new: Baseline) -> Iterator[str]:
@@ -125,8 +130,3 @@ def _old_and_new(before: float | None, after: float | None) -> tuple[str, ...]:
 
 def _brief(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.2f}"
-
-
-def _some(names: Sequence[str]) -> str:
-    hidden = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {hidden:,} more" if hidden > 0 else "")

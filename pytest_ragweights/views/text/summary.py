@@ -18,10 +18,10 @@ from .phrases import (
     headline,
     judge_phrase,
     prompts_phrase,
+    redraw_lines,
     tally_lines,
     usage_phrase,
 )
-from .redraws import redraw_lines
 
 _MOST_GROUPS = 20
 

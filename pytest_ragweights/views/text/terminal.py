@@ -13,8 +13,15 @@ from .advice import advice_headline
 from .comparison import comparison_headline, comparison_lines
 from .markup import number, text_lines, text_table
 from .overrules import overrule_lines
-from .phrases import caveat_lines, counts_phrase, judge_phrase, prompts_phrase, tally_lines, usage_phrase
-from .redraws import redraw_lines
+from .phrases import (
+    caveat_lines,
+    counts_phrase,
+    judge_phrase,
+    prompts_phrase,
+    redraw_lines,
+    tally_lines,
+    usage_phrase,
+)
 
 _MOST_DOCUMENTS = 5
 _MOST_EXAMPLES = 3

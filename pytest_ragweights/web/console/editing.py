@@ -20,12 +20,11 @@ from ...project.yaml_file import MAX_BYTES, parse_yaml
 from .problems import Rejection
 from .yaml_patch import patch_yaml, rename_keys
 
+MOST_UNDONE = 20
 REMOVED = ...  # as a field's value
 
 # By dotted key. A mapping replaces the one that is there.
 Fields = Mapping[str, str | Mapping[str, float] | EllipsisType | None]
-
-_saving = threading.Lock()
 
 
 class Saved(Frozen):
@@ -33,40 +32,70 @@ class Saved(Frozen):
     revision: str
 
 
+class _Edit(NamedTuple):
+    text_before: str
+    revision_after: str
+    fields: list[str]
+
+
 def revision_of(file: Path) -> str:
     return _digest(read_bytes(file))
 
 
-def save_fields(
-    file: Path,
-    revision: str,
-    fields: Fields,
-    metrics: Collection[str],
-    renamed_documents: Mapping[str, str] | None = None,
-) -> Saved:
-    """Save changes to a scenario's fields.
+class Editor:
+    """Saves changes to scenarios, and can undo the last ones."""
 
-    `revision` is that of the text which the user saw. `metrics` are those that the scenario runs.
-    """
-    with _saving:
-        content = read_bytes(file)
-        _require_unchanged(file, content, revision)
-        old = parse_yaml(content, file).data
-        new = copy.deepcopy(old)
-        patched = {key: value for key, value in fields.items() if _set(new, key.split("."), value)}
-        if not patched:
-            return Saved(patched={}, revision=revision)
-        text = _patched_text(file, content, old, new, renamed_documents or {})
-        build_scenario(parse_yaml(text.encode(), file), file, metrics)
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._edits: defaultdict[Path, deque[_Edit]] = defaultdict(lambda: deque(maxlen=MOST_UNDONE))
+
+    def save(
+        self,
+        file: Path,
+        revision: str,
+        fields: Fields,
+        metrics: Collection[str],
+        renamed_documents: Mapping[str, str] | None = None,
+    ) -> Saved:
+        """`revision` is that of the text which the user saw. `metrics` are those that the scenario runs."""
+        with self._lock:
+            content = read_bytes(file)
+            _require_unchanged(content, revision)
+            old = parse_yaml(content, file).data
+            new = copy.deepcopy(old)
+            patched = {key: value for key, value in fields.items() if _set(new, key.split("."), value)}
+            if not patched:
+                return Saved(patched={}, revision=revision)
+            text = _patched_text(file, content, old, new, renamed_documents or {})
+            build_scenario(parse_yaml(text.encode(), file), file, metrics)
+            revision = replace_text(file, text, revision)
+            self._edits[file].append(_Edit(content.decode(), revision, list(patched)))
         values = {key: None if value is REMOVED else value for key, value in patched.items()}
-        return Saved(patched=values, revision=replace_text(file, text, revision))
+        return Saved(patched=values, revision=revision)
+
+    def undoable(self, file: Path) -> dict[str, Any] | None:
+        """The last change, while the file is as that change left it."""
+        with self._lock:
+            last = self._edits[file][-1] if self._edits[file] else None
+        if last and last.revision_after == revision_of(file):
+            return {"fields": last.fields, "revision": last.revision_after}
+        return None
+
+    def undo(self, file: Path, revision: str) -> Saved:
+        """Gives the file back the very text that it had."""
+        with self._lock:
+            edits = self._edits[file]
+            if not edits or edits[-1].revision_after != revision:
+                raise Rejection("nothingToUndo", status=409)
+            restored = replace_text(file, edits[-1].text_before, revision)
+            return Saved(patched=dict.fromkeys(edits.pop().fields), revision=restored)
 
 
 def replace_text(file: Path, text: str, revision: str) -> str:
     """Replace the file's text, and return the new revision."""
     if not os.access(file, os.W_OK):
         raise Rejection("readOnly", file.name)
-    _require_unchanged(file, read_bytes(file), revision)  # patching a large file takes a while
+    _require_unchanged(read_bytes(file), revision)  # patching a large file takes a while
     write_atomically(file, text)
     return _digest(text.encode())
 
@@ -118,7 +147,7 @@ def _is_same(read: Any, meant: Any) -> bool:
     return bool(read == meant)
 
 
-def _require_unchanged(file: Path, content: bytes, revision: str) -> None:
+def _require_unchanged(content: bytes, revision: str) -> None:
     if _digest(content) != revision:
         raise Rejection("stale", status=409)
 
@@ -130,52 +159,3 @@ def read_bytes(file: Path) -> bytes:
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-MOST_UNDONE = 20
-
-
-class _Edit(NamedTuple):
-    text_before: str
-    revision_after: str
-    fields: list[str]
-
-
-class Editor:
-    """Saves changes to scenarios, and can undo the last one."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._edits: defaultdict[Path, deque[_Edit]] = defaultdict(lambda: deque(maxlen=MOST_UNDONE))
-
-    def save(
-        self,
-        file: Path,
-        revision: str,
-        fields: Fields,
-        metrics: Collection[str],
-        renamed_documents: Mapping[str, str] | None = None,
-    ) -> Saved:
-        with self._lock:
-            before = read_bytes(file)
-            saved = save_fields(file, revision, fields, metrics, renamed_documents)
-            if saved.patched:
-                self._edits[file].append(_Edit(before.decode(), saved.revision, list(saved.patched)))
-            return saved
-
-    def undoable(self, file: Path) -> dict[str, Any] | None:
-        """The last change, while the file is as that change left it."""
-        with self._lock:
-            last = self._edits[file][-1] if self._edits[file] else None
-        if last and last.revision_after == revision_of(file):
-            return {"fields": last.fields, "revision": last.revision_after}
-        return None
-
-    def undo(self, file: Path, revision: str) -> Saved:
-        """Gives the file back the very text that it had."""
-        with self._lock:
-            edits = self._edits[file]
-            if not edits or edits[-1].revision_after != revision:
-                raise Rejection("nothingToUndo", status=409)
-            restored = replace_text(file, edits[-1].text_before, revision)
-            return Saved(patched=dict.fromkeys(edits.pop().fields), revision=restored)

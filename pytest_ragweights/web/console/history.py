@@ -29,7 +29,7 @@ from ...views.run_view import RunView
 from ..roots import RUNS_FOLDER, find_roots, is_within
 from .listing import ScenarioDetails
 from .problems import Json, Rejection, confined, problem_of
-from .staleness import changes_since
+from .staleness import Inputs, changes_since, recorded_inputs
 
 MOST_RUNS_LISTED = 200
 
@@ -147,11 +147,10 @@ class History:
         return found[0] if found else None
 
     def changes_since(self, name: str, ready: ScenarioDetails) -> list[str]:
-        return changes_since(self.read(name), self._folder(name), ready)
+        return changes_since(self.read(name), _inputs(*self._version(name)), ready)
 
     def read(self, name: str) -> Run:
-        folder = self._folder(name)
-        return _whole_run(folder, (folder / RUN_FILE).stat().st_mtime_ns)
+        return _whole_run(*self._version(name))
 
     def comparison(self, before_name: str, after_name: str) -> Json:
         """Two runs side by side. The paired test is added only for whole runs from the same judge."""
@@ -187,6 +186,10 @@ class History:
                 yield name, read_run(folder, with_samples=False)
             except InputError as error:
                 yield name, error
+
+    def _version(self, name: str) -> tuple[Path, int]:
+        folder = self._folder(name)
+        return folder, (folder / RUN_FILE).stat().st_mtime_ns
 
     def _folder(self, name: str) -> Path:
         if folder := run_folders(self._home).get(name):
@@ -235,6 +238,11 @@ def _recorded_means(before: Run, after: Run) -> list[Json]:
 @lru_cache(maxsize=2)  # each keystroke in the weights panel asks for the same run
 def _whole_run(folder: Path, modified_at: int) -> Run:
     return read_run(folder)
+
+
+@lru_cache(maxsize=2)
+def _inputs(folder: Path, modified_at: int) -> Inputs:
+    return recorded_inputs(_whole_run(folder, modified_at), folder)
 
 
 def run_folders(home: Home) -> dict[str, Path]:

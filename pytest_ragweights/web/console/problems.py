@@ -57,8 +57,8 @@ def _lead(error: InputError) -> Phrase:
     what: Phrase | str = error.problem if isinstance(error.problem, Message) else Phrase("seeEnglish")
     lead = Phrase("problemAndRemedy", what, error.remedy if isinstance(error.remedy, Message) else "")
     if error.place:
-        lead = Phrase("problemAt", error.place, lead)
+        lead = Phrase("titled", error.place, lead)
     if error.file:
         file = location(error.file)
-        lead = Phrase("problemAt", Phrase("lineOf", file, str(error.line)) if error.line else file, lead)
+        lead = Phrase("titled", Phrase("lineOf", file, str(error.line)) if error.line else file, lead)
     return lead

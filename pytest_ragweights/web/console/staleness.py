@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,11 @@ from ...core.results import Run, Setup
 from ...core.samples import Sample
 from ...core.scenario import Scenario
 from ...metrics.language.reasoning import without_reasoning
+from ...views.folder import SNAPSHOT_FILE
 from .listing import ScenarioDetails
 
-_SNAPSHOT_FILE = "scenario.snapshot.yaml"
+Inputs = tuple[str, Mapping[str, Any] | None]  # the digest of a run's rows, and its snapshot
+
 _ONLY_IN_THE_SNAPSHOT = {"expect", "app_adapter"}
 _FROM_THE_APP = {"answer", "contexts", "steps", "extra"}
 
@@ -31,9 +32,9 @@ def snapshot_settings(scenario: Scenario) -> dict[str, Any]:
     return scenario.model_dump(mode="json", include=_ONLY_IN_THE_SNAPSHOT)
 
 
-def changes_since(run: Run, folder: Path, ready: ScenarioDetails) -> list[str]:
+def changes_since(run: Run, inputs: Inputs, ready: ScenarioDetails) -> list[str]:
     """What has changed since the run, among: dataset, metrics, thresholds, judge, expectations, app."""
-    digest, settings = _recorded(_Stored(run, folder))
+    digest, settings = inputs
     now = _rules(ready.setup)
     changes = ["dataset"] * (digest != ready.rows_digest)
     changes += [name for name, rules in _rules(run).items() if rules != now[name]]
@@ -52,26 +53,12 @@ def has_other_weights(run: Run, ready: ScenarioDetails) -> bool:
     return is_reweighed or run.doc_weights != ready.setup.doc_weights
 
 
-class _Stored:
-    """A run as a cache's key. Each keystroke in the weights panel asks about the same one."""
-
-    def __init__(self, run: Run, folder: Path) -> None:
-        self.run, self.folder = run, folder
-
-    def __hash__(self) -> int:
-        return id(self.run)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Stored) and other.run is self.run
-
-
-@lru_cache(maxsize=2)
-def _recorded(stored: _Stored) -> tuple[str, Mapping[str, Any] | None]:
-    digest = rows_digest((result.sample for result in stored.run.samples), stored.run.mode)
+def recorded_inputs(run: Run, folder: Path) -> Inputs:
     try:
-        settings = yaml.safe_load((stored.folder / _SNAPSHOT_FILE).read_bytes())
+        settings = yaml.safe_load((folder / SNAPSHOT_FILE).read_bytes())
     except (OSError, yaml.YAMLError):
         settings = None
+    digest = rows_digest((result.sample for result in run.samples), run.mode)
     return digest, settings if isinstance(settings, dict) else None
 
 

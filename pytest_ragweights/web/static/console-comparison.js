@@ -46,7 +46,7 @@ function tested({ scores, documents, falls, diffs, fallen, risen }) {
   return [
     part("scores", say("sharedSamples"), changeTable("score", scores, true)),
     documents.length > 0 && part("documents", null, changeTable("document", documents, true)),
-    falls.length > 0 && part("falls", say("moves", fallen, risen), list, showAll),
+    falls.length > 0 && part("falls", say("fellAndRose", fallen, risen), list, showAll),
     diffs.length > 0 && part("otherChanges", null, others, showOthers),
   ];
 }

@@ -250,7 +250,7 @@ function samplePanel(sample, { reason, decide, undo, restorable, drafts }) {
       sample.progress === "open" && reason && h("span.badge.warn", say(`why_${reason}`)),
       sample.progress !== "open" && h("span.badge.active", say(`progress_${sample.progress}`)),
       h("span.gap"),
-      sample.has_agreement && button(say("undoReview"), undo),
+      sample.has_agreement && button(say("undo"), undo),
       button(say(sample.progress === "overruled" ? "agreeWithRest" : "agree"), agree, { "aria-keyshortcuts": "A" }, ".primary")),
     sample.history.map(([role, text]) => h("p.muted.text", h("b", say(`turn_${role}`), say("colon")), text)),
     heading,
@@ -346,7 +346,7 @@ function controls(id, subject, choice, decision, field, { decide, drafts, revisi
         event.preventDefault();
         decide({ action: "overrule", row: id, revision: seen, ...choice, note: note.value, score: form.elements.score?.valueAsNumber }, choice.claim && id);
       },
-    }, field(), h("label.gap", say("yourNote"), note), h(".actions", h("button.button.primary", say("saveOverrule")), button(say("cancelOverrule"), close)));
+    }, field(), h("label.gap", say("yourNote"), note), h(".actions", h("button.button.primary", say("saveOverrule")), button(say("cancel"), close)));
     start.closest(".review-sample").querySelector("form")?.remove();
     start.closest(".review-row").append(form);
     if (draft?.score !== undefined) form.elements.score.value = draft.score;

@@ -30,6 +30,6 @@ function sessionRow({ session_id: id, started_at: started, samples }, redraw) {
     h(".names",
       h("h2", h("a", { href: withView(`api/${route}/report.html`) }, id)),
       h("small", say("someSamples", samples), " · ", when(started))),
-    button(say("deleteSession"), remove, { "aria-label": say("deleteSessionNamed", id) }),
+    button(say("delete"), remove, { "aria-label": say("deleteSessionNamed", id) }),
     problems);
 }

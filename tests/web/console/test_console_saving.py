@@ -8,8 +8,9 @@ import pytest
 
 from pytest_ragweights import load_scenario
 from pytest_ragweights.core.errors import InputError
-from pytest_ragweights.web.console.editing import revision_of, save_fields
+from pytest_ragweights.web.console.editing import Editor, revision_of
 
+save_fields = Editor().save
 METRICS = ["faithfulness", "context_recall"]
 HEAD = "# 说明\ndataset:   'rows.csv'   # odd spacing\nmetrics: [ faithfulness,context_recall ]\n"
 TAIL = "\n# about the gate\nthresholds: {scenario: {weighted_score: 0.80}}\n"

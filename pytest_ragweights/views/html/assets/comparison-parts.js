@@ -24,12 +24,11 @@ function fallDetails(fall, earlier, later) {
 /** What changed in a sample, in words. */
 const changeList = ({ changes }) => changes.map((change) => h("p.fall-cause.text", worded(change)));
 
-/** Two answers, marked where they differ. `same_answer` is null where nobody knows. A text that a baseline cut short ends in an ellipsis. */
+/** Two answers, marked where they differ. `same_answer` is the message for two that read alike. A text that a baseline cut short ends in an ellipsis. */
 function answerPair({ answer_before: old, answer_after: now, same_answer }, earlier, later) {
   const side = (label, content) => h("", h("small", label), h("p.text", content.length ? content : say("blank")));
-  const label = same_answer ? "sameAnswer" : same_answer === null ? "startsTheSame" : "differsLater";
   const isCut = old.endsWith("…") || now.endsWith("…");
-  if (old === now) return h(".pair.answers", side(say(label), markedText(now, [], "")));
+  if (same_answer) return h(".pair.answers", side(say(same_answer), markedText(now, [], "")));
   return [
     h(".pair.answers",
       side(earlier, markedText(old, differences(old, now, isCut), "del")),

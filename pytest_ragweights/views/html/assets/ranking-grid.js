@@ -46,7 +46,7 @@ function openAnswers(list, at, chosen = scored[0]) {
   openInDrawer(list, at, (sample) => [null, [
     h("h2.text", { id: "sample-question" }, sample.question),
     sample.history.length > 0 && conversation(sample.history),
-    sample.ground_truth && h("p.text.truth", h("small", say("gridTruth")), " ", sample.ground_truth),
+    sample.ground_truth && h("p.text.truth", h("small", say("truth")), " ", sample.ground_truth),
     h(".answers", shown.map((variant) => answerCard(sample, variant, variant === chosen, shown))),
   ]]);
 }
