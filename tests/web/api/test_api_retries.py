@@ -173,7 +173,7 @@ def test_no_other_call_takes_the_place_of_one_that_failed(judge, serve):
     assert counts(server)[0] == 5
 
 
-def test_deleting_a_stored_call_named_with_dots_never_deletes_its_session(project, serve):
+def test_deleting_a_stored_call_named_with_dots_never_deletes_its_session(project, judge, serve):
     server = serve()
     for number in (1, 2):
         assert server.post("/api/score", call(good(number), sample_id=f"q{number}")).status == 200
