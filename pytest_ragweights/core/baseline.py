@@ -89,6 +89,7 @@ class Baseline(Frozen):
     # Those of the run that this was just made from. A file has only the scores that they gave.
     _decisions: Decisions | None = PrivateAttr(None)
     _name: str = PrivateAttr("the baseline")
+    _digest: str = PrivateAttr("")  # of the file that it was read from
     _source: str = PrivateAttr("")  # what --rag-baseline named, if it was read from there
     _rejudging: Rejudging | None = PrivateAttr(None)
     # Under --rag-baseline, the branch's own. Its lines for new rows excuse low scores, and enter no mean.

@@ -356,6 +356,7 @@ class Setup(Frozen):
     must_pass: frozenset[str] = frozenset()
     # compared: the scenario has a baseline. stored: this run is to become it.
     baseline_use: Literal["none", "compared", "stored"] = "none"
+    baseline_digest: str = ""  # of the file that it is compared with
     regression: RegressionSettings = Field(default_factory=RegressionSettings)
     optimization_advisor: bool = False
     total_samples: int

@@ -1,6 +1,7 @@
 """A stored run's result under other weights or overrules. No judge is asked."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,15 +15,17 @@ from ..core.errors import InputError
 from ..core.findings import NOT_FROM_SCORES
 from ..core.overrules import Decisions
 from ..core.results import Run, SampleResult, Setup
-from ..metrics.overrules import decisions_on_row, draw_under
+from ..metrics.overrules import decisions_on_row, draw_under, overrule_fields
 from ..run.gates import assess_sample
 from ..run.verdict import assemble_run, with_findings
-from ..store.baseline import check_comparable, read_baseline
+from ..store.baseline import baseline_digest, check_comparable, read_baseline
 
 
 def under_decisions(run: Run, decisions: Decisions, baseline_file: Path | None = None) -> Run:
     """The run under these decisions in place of its own, and against this baseline if there is one."""
     setup = setup_of(run, decisions=decisions)
+    if still_stands(run, decisions, baseline_file):
+        return run.model_copy(update={"decisions": decisions, **overrule_fields(setup, run.samples)})
     reviewed = decisions.keys() | run.decisions.keys()
     results = [
         reassessed(run, setup, result) if result.sample.sample_id in reviewed else _uncompared(setup, result)
@@ -31,6 +34,23 @@ def under_decisions(run: Run, decisions: Decisions, baseline_file: Path | None =
     again = against_baseline(setup, results, None if why_not_whole(run) else baseline_file)
     kept = ("run_id", "started_at", "duration", "status", "usage", "versions", "git_commit")
     return with_other_faults(run, again).model_copy(update={name: getattr(run, name) for name in kept})
+
+
+def still_stands(run: Run, decisions: Decisions, baseline_file: Path | None) -> bool:
+    """Whether the run was decided under these very overrules and this very baseline."""
+    then, now = (
+        {key: own for key, made in side.items() if (own := [d for d in made if d.is_overrule])}
+        for side in (run.decisions, decisions)
+    )
+    return then == now and not why_not_whole(run) and _was_held_to(run, baseline_file)
+
+
+def _was_held_to(run: Run, baseline_file: Path | None) -> bool:
+    if baseline_file is None or not baseline_file.exists():
+        return run.baseline_use == "none"
+    with suppress(OSError):  # reading it as a baseline will say what is wrong
+        return baseline_digest(baseline_file.read_bytes()) == run.baseline_digest
+    return False
 
 
 def _uncompared(setup: Setup, result: SampleResult) -> SampleResult:
@@ -86,10 +106,11 @@ def reassessed(run: Setup, setup: Setup, result: SampleResult) -> SampleResult:
 def against_baseline(setup: Setup, results: Sequence[SampleResult], path: Path | None) -> Run:
     """The run under the baseline that is at `path` today. A sample that would be asked again fails."""
     if path is None or not path.exists():
-        return assemble_run(setup.model_copy(update={"baseline_use": "none"}), results)
-    setup = setup.model_copy(update={"baseline_use": "compared"})
+        return assemble_run(setup.model_copy(update={"baseline_use": "none", "baseline_digest": ""}), results)
+    setup = setup.model_copy(update={"baseline_use": "compared", "baseline_digest": ""})
     try:
         baseline = read_baseline(path)
+        setup = setup.model_copy(update={"baseline_digest": baseline._digest})
         check_comparable(baseline, setup)
         pairing = Pairing.of(baseline, as_baseline(setup, results))
         compared = with_outcomes(with_changes(pairing, setup, results), pairing)

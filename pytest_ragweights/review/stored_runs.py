@@ -11,7 +11,7 @@ from ..core.results import Run
 from ..core.samples import Sample
 from ..core.scenario import Scenario
 from ..run.plan import Plan
-from ..store.runs import RUN_FILE, read_run
+from ..store.runs import RUN_FILE, RunLabel, read_label, read_run
 
 
 def run_to_review(scenario: Scenario, rootdir: Path, sample_id: str | None = None) -> Run:
@@ -57,13 +57,13 @@ def _reviewed_in(run: Run, decisions: Decisions) -> Iterator[Sample]:
             yield sample
 
 
-def _heads(scenario: Scenario, rootdir: Path) -> list[tuple[Path, Run]]:
-    """The runs without their samples, newest first. A file that was only moved keeps its runs."""
+def _heads(scenario: Scenario, rootdir: Path) -> list[tuple[Path, RunLabel]]:
+    """The runs' labels, newest first. A file that was only moved keeps its runs."""
     heads, own = [], scenario.file_in(rootdir)
     # The name of a folder of runs that are kept apart goes on.
     for file in scenario.output_dir_in(rootdir).glob(f"{glob.escape(scenario.scenario_name)}*/*/{RUN_FILE}"):
         with suppress(InputError):
-            head = read_run(file, with_samples=False)
+            head = read_label(file)
             is_moved = (
                 head.scenario_name == scenario.scenario_name and not (rootdir / head.scenario_file).exists()
             )

@@ -81,7 +81,9 @@ class Plan:
         scenario, sources = self.scenario, [limit.source for limit in self.setup.thresholds.sample.values()]
         if use != "none" and "fail_on" not in scenario.model_fields_set and sources == [DEFAULT_SOURCE]:
             scenario = scenario.model_copy(update={"fail_on": "regression"})
-        setup = self.setup.model_copy(update={"baseline_use": use, "fail_on": scenario.fail_on})
+        digest = baselines.deciding._digest if baselines.deciding else ""
+        update = {"baseline_use": use, "baseline_digest": digest, "fail_on": scenario.fail_on}
+        setup = self.setup.model_copy(update=update)
         return replace(self, scenario=scenario, setup=setup, baselines=baselines, baseline=baselines.deciding)
 
     @property

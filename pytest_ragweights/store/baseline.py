@@ -1,5 +1,6 @@
 """A scenario's baseline: JSON beside its file, one sample a line, that later runs are compared with."""
 
+import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -110,8 +111,12 @@ def _mended(content: bytes) -> bytes:
 def parse_baseline(content: bytes, path: Path) -> Baseline:
     """Read a baseline from its content. `path` only names it in messages."""
     baseline = _parsed(content, path).model_copy()
-    baseline._name = shown(path)
+    baseline._name, baseline._digest = shown(path), baseline_digest(content)
     return baseline
+
+
+def baseline_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
 
 
 @lru_cache(maxsize=1)  # a review reads it to plan, and again after each decision

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..project.yaml_file import read_yaml
-from .runs import RUN_FILE, read_run
+from .runs import RUN_FILE, read_label
 
 SNAPSHOT_SUFFIX = ".snapshot.yaml"
 
@@ -21,7 +21,7 @@ def owner_of(folder: Path, rootdir: Path) -> str | None:
     ruled_out = set()
     for file in sorted(folder.glob(f"*/{RUN_FILE}")):
         try:
-            scenario_file = read_run(file, with_samples=False).scenario_file
+            scenario_file = read_label(file).scenario_file
         except InputError:
             continue
         if scenario_file not in ruled_out and _is_named(rootdir / scenario_file, folder.name):

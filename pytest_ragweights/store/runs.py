@@ -4,17 +4,19 @@ import json
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 from msgspec import DecodeError
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from ..compare.baselines import as_baseline, whole
 from ..core.baseline import Baseline
 from ..core.errors import InputError, Message
-from ..core.results import RUN_FORMAT, Run, SampleResult
+from ..core.frozen import Frozen
+from ..core.results import RUN_FORMAT, Run, RunStatus, SampleResult
 from ..core.util.files import write_atomically
 from .migrations import migrated_head, migrated_run, read_result
 
@@ -45,6 +47,22 @@ def read_run(path: Path, *, with_samples: bool = True) -> Run:
     if not with_samples:
         return run
     return migrated_run(run.model_copy(update={"samples": tuple(_read_results(path, run, found))}), found)
+
+
+class RunLabel(Frozen):
+    """What tells one stored run from another. The rest of run.json can have many megabytes."""
+
+    run_id: str
+    scenario_name: str
+    scenario_file: str
+    started_at: datetime
+    status: RunStatus
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+
+def read_label(file: Path) -> RunLabel:
+    with _reading(file):
+        return RunLabel.model_validate_json(file.read_text("utf-8-sig"))
 
 
 def read_scores(path: Path) -> Baseline:

@@ -1,6 +1,7 @@
 """The order of the review queue, and calibrating against its decisions."""
 
 import json
+import os
 
 from support import graded
 from support.project import good, made_up
@@ -94,3 +95,26 @@ def test_calibrate_judges_the_answers_of_an_app_that_were_reviewed(project):
     project.write("scenarios/tea_app.py", "raise SystemExit\n")
     [found] = json.loads(project.cli("calibrate", SUITE, "--format=json").out)["judges"]
     assert (found["from_reviews"], found["scores"][0]["auc"]["value"]) == (4, 1)
+
+
+def test_the_queue_follows_the_baselines_content_and_needs_no_dataset(project):
+    def run(first, *flags):
+        rows = graded.graded([first, 0.2, 0.9, 0.9])
+        graded.scenario(project, rows, thresholds={"scenario": {"weighted_score": 0}})
+        project.run(*flags)
+
+    file = project.path / "scenarios/suite.baseline.json"
+    run(0.2, "--rag-update-baseline")
+    low = file.read_text()
+    run(1, "--rag-update-baseline")
+    run(0.2)
+    listed = review(project)
+    assert ": failed, " in listed and "behind the regression" in listed and "with today's" not in listed
+
+    file.write_text(file.read_text() + "\n")  # the same scores, which now have to be compared again
+    assert review(project) == listed
+    file.write_text(low)
+    os.utime(file, (0, 0))
+    assert "with today's overrules and baseline: passed" in review(project)
+    project.write(SUITE, "dataset: moved.jsonl\nmetrics: [faithfulness]\n")
+    assert "4 samples to review" in review(project)

@@ -19,7 +19,7 @@ from ...review.deciding import (
     revision_of,
 )
 from ...review.queue import review_queue
-from ...review.standing import has_other_baseline, reassessed, setup_of, under_decisions
+from ...review.standing import has_other_baseline, reassessed, setup_of, still_stands, under_decisions
 from ...store.baseline import baseline_path
 from ...views.review_view import sample_for_review
 from ...views.run_view import RunView
@@ -44,6 +44,7 @@ class Choice(BaseModel):
 
 def add_review_routes(router: APIRouter, catalog: Catalog) -> None:
     writing = threading.Lock()
+    latest: tuple[Run, Run] | None = None  # a stored run, and its last `standing`
 
     def opened(path: str, name: str) -> tuple[Path, Run]:
         file, ready = catalog.ready(path)
@@ -51,10 +52,19 @@ def add_review_routes(router: APIRouter, catalog: Catalog) -> None:
             confined(beside, catalog.folder)
         return file, History.of(ready).read(name)
 
+    def standing(file: Path, stored: Run) -> Run:
+        """The run as it stands today. An agreement changes no score, so it needs no new comparison."""
+        nonlocal latest
+        today = decisions_of(file, catalog.folder), baseline_path(file)
+        last = latest[1] if latest and latest[0] is stored else stored
+        start = last if still_stands(last, *today) else stored
+        latest = stored, (now := under_decisions(start, *today))
+        return now
+
     @router.get("/review")
     def show_queue(path: str, run: str) -> Json:
         file, stored = opened(path, run)
-        now = under_decisions(stored, decisions_of(file, catalog.folder), baseline_path(file))
+        now = standing(file, stored)
         queue = [
             {
                 "id": entry.result.sample.sample_id,
@@ -106,7 +116,7 @@ def add_review_routes(router: APIRouter, catalog: Catalog) -> None:
                 _record(review, choice)
         except ConflictError:
             raise Rejection("reviewConflict", status=409) from None
-        now = under_decisions(stored, decisions_of(file, catalog.folder), baseline_path(file))
+        now = standing(file, stored)
         shown = sample_for_review(now, find_sample(now, sample)) if has_sample(now, sample) else None
         return {"sample": shown, "now": RunView(now).for_lists(), "removed": review.removed}
 
