@@ -253,11 +253,12 @@ def _replaced_runs(said: _Line, line: _Line) -> Iterator[tuple[slice, slice]]:
     heads_end = {
         start: [at for at in range(start, len(its)) if its[at - start : at] == mine[:start]]
         for start in range(max(0, stop - _LONGEST_NAME), first + 1)
+        if said.kinds[start] != "word" or not said.tokens[start].text.isascii()  # it may be a Chinese name
     }
-    for size, its_size in _RUN_SIZES:
+    for size, its_size in _RUN_SIZES if heads_end else ():
         for start in range(max(0, stop - size), min(first, len(mine) - size) + 1):
             tail = mine[start + size :]
-            for at in heads_end[start] if start + len(tail) >= 2 else ():
+            for at in heads_end.get(start, ()) if start + len(tail) >= 2 else ():
                 end = at + its_size
                 if end <= len(its) and its[end : end + len(tail)] == tail:
                     yield slice(start, start + size), slice(at, end)

@@ -1,7 +1,7 @@
 """What the keyless judges compare: a text's words, Chinese character pairs and numbers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from decimal import Decimal
 from functools import lru_cache
 from operator import add
@@ -62,6 +62,9 @@ _NUMBER = re.compile(
 _NUMERAL = re.compile(r"[-\d零〇一二两三四五六七八九十](?:(?<=\d)\d*+|)")
 _BEFORE_SPELLED = re.compile(f" (?:{_SPELLED}|{_SCALE})".encode())
 _LOWER_OR_SPACE = b"".join(b.lower() if b.isalpha() else b" " for b in (bytes([n]) for n in range(256)))
+# Without one of these or a number in words, each run of digits is a number, as in most texts.
+_MORE_THAN_DIGITS = re.compile(r"[-.,^零〇一二两三四五六七八九十百千万亿](?:(?<![-.,])|\d)")
+_DIGITS = re.compile(r"(\d\d*+)")
 _CHINESE_UNIT = re.compile(
     "[年月日天周岁个次元米倍人名位台件条张层度吨秒片粒袋瓶盒份克升%]|小时|分钟|公[里斤]|毫[米升克]|千[克米瓦]"
 )
@@ -98,16 +101,13 @@ def terms_of(text: str) -> Terms:
 @lru_cache(maxsize=256)
 def terms_and_runs(text: str) -> tuple[Terms, list[str]]:
     """The text's terms without the Chinese pairs, and the runs of characters that they are cut from."""
-    text, end, rest = _one_spelling(text), 0, []
+    text = _one_spelling(text)
+    pieces, others = _cut(text, _is_quantity)
     numbers: dict[str, str] = {}
-    possible = {"1"} if _A_SPAN.search(text) else set()
-    for match in _numbers(text):
-        possible.add(value := _value(match[0]))
-        if match["digits"] or _is_quantity(match):
-            numbers.setdefault(value, match[0])
-            rest.append(text[end : match.start()])
-            end = match.end()
-    text = _with_not(" ".join([*rest, text[end:]]))
+    for spelling in pieces[1::2]:
+        numbers.setdefault(_value(spelling), spelling)
+    possible = {*numbers, *map(_value, others), *(["1"] if _A_SPAN.search(text) else [])}
+    text = _with_not(" ".join(pieces[::2]))
     words: dict[str, str] = {}
     for word in dict.fromkeys(other_words(text)):
         stem, implied = _meaning(word)
@@ -119,27 +119,29 @@ def terms_and_runs(text: str) -> tuple[Terms, list[str]]:
     return Terms(words, numbers, frozenset(possible)), runs
 
 
-def around_numbers(text: str) -> Iterator[tuple[str, str, str]]:
+def around_numbers(text: str) -> list[tuple[str, str, str]]:
     """The text in order: what stands before each number, its spelling and its value. The last has neither."""
-    text, end = _with_not(_one_spelling(text)), 0
-    for match in _numbers(text):
-        if match["chinese"] and not _CHINESE_UNIT.match(text, match.end()):
-            continue
-        yield text[end : match.start()], match[0], _value(match[0])
-        end = match.end()
-    yield text[end:], "", ""
+    pieces, _ = _cut(_with_not(_one_spelling(text)), _counts_something)
+    spellings = pieces[1::2]
+    return list(zip(pieces[::2], [*spellings, ""], [*map(_value, spellings), ""], strict=True))
 
 
-def _numbers(text: str) -> Iterator[re.Match[str]]:
-    """What `_NUMBER.finditer` would give."""
+def _cut(text: str, is_number: Callable[[re.Match[str]], bool]) -> tuple[list[str], list[str]]:
+    """The text's parts and its numbers in turn, and the numerals that `is_number` left in those parts."""
     lower = f" {text}".encode("ascii", "replace").translate(_LOWER_OR_SPACE).rstrip()  # a byte a character
-    starts = [found.start() for found in _NUMERAL.finditer(text)]
-    starts += [found.start() for found in _BEFORE_SPELLED.finditer(lower)]
-    end = 0
-    for start in sorted(starts):
-        if start >= end and (match := _NUMBER.match(text, start)):
-            end = match.end()
-            yield match
+    starts = [found.start() for found in _BEFORE_SPELLED.finditer(lower)]
+    if not (starts or _MORE_THAN_DIGITS.search(text)):
+        return _DIGITS.split(text), []
+    pieces, others, cut_to, read_to = [], [], 0, 0
+    for start in sorted([*starts, *(found.start() for found in _NUMERAL.finditer(text))]):
+        if start >= read_to and (match := _NUMBER.match(text, start)):
+            read_to = match.end()
+            if is_number(match):
+                pieces += [text[cut_to:start], match[0]]
+                cut_to = read_to
+            else:
+                others.append(match[0])
+    return [*pieces, text[cut_to:]], others
 
 
 def _one_spelling(text: str) -> str:
@@ -173,11 +175,17 @@ def _is_quantity(match: re.Match[str]) -> bool:
     """Whether numerals mean a quantity. They also make up ordinary words: "one of", "一般", "十分"."""
     if match[0].lower() in ("one", "一") and not match.string.startswith("%", match.end()):
         return bool(_ONE_SPAN.match(match.string, match.start()))
+    return _counts_something(match)
+
+
+def _counts_something(match: re.Match[str]) -> bool:
     return not match["chinese"] or bool(_CHINESE_UNIT.match(match.string, match.end()))
 
 
 @lru_cache(maxsize=2**12)
 def _value(spelling: str) -> str:
+    if spelling.isascii() and spelling.isdigit() and spelling[0] != "0":
+        return spelling
     match = _NUMBER.fullmatch(spelling)
     assert match
     if match["power"]:

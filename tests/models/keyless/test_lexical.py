@@ -6,7 +6,7 @@ import pytest
 from support.project import SEVEN_METRICS, good, made_up, scores_of
 
 from pytest_ragweights.models.keyless.lexical import LexicalChecker
-from pytest_ragweights.models.keyless.terms import _NUMBER, _numbers, terms_of
+from pytest_ragweights.models.keyless.terms import _NUMBER, _cut, terms_of
 
 VERDICT_METRICS = [name for name in SEVEN_METRICS if name not in ("answer_relevancy", "semantic_similarity")]
 check = LexicalChecker().check
@@ -16,8 +16,9 @@ def test_numbers_are_found_wherever_their_pattern_matches():
     pieces = "one TWO twenty-one five hundred million none - 5 1,000 2.5 10^3 ٣ 二十 三千 万 点 é İ x . ,"
     pieces, draw = [*pieces.split(), " ", " ", "\n"], random.Random(0)
     for _ in range(2000):
-        text = "".join(draw.choices(pieces, k=8))
-        assert [found.span() for found in _numbers(text)] == [m.span() for m in _NUMBER.finditer(text)], text
+        text = "".join(draw.choices(pieces, k=draw.randrange(9)))
+        parts, _ = _cut(text, bool)
+        assert "".join(parts) == text and parts[1::2] == [found[0] for found in _NUMBER.finditer(text)], text
 
 
 @pytest.mark.parametrize(("mode", "hits"), [("use", 4), ("off", 0)])
