@@ -162,6 +162,8 @@ class Pairing:
         )
         if varies or 0 < varied < _MANY_VARIED or len(changed) <= FEW_CHANGES:
             return self
+        if varied and not any(sample.draws for sample in self.new.values()):
+            return self
         old = self.old if varied else _first_draws(self.old, changed)
         return replace(self, old=old, new=_first_draws(self.new, changed))
 

@@ -22,7 +22,7 @@ _STEPS_IN_A_SUM = 400  # grid steps in one standard deviation of a sum
 _STEPS_IN_A_DRAW = 120  # grid steps in the largest difference of a pool
 _FEWEST_STEPS = 50  # in one standard deviation of a sum of shuffled draws
 _STEPS_A_SAMPLE = 4  # and in that of a typical sample
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 32
 _REACH = 9  # standard deviations beyond which a sum has no mass that a float can hold
 _SMALLEST_P = 1e-12  # the transform's own rounding error is just below
 
@@ -139,15 +139,25 @@ def permutation_p(samples: Sequence[Draws], weights: Floats) -> float:
     size = 2 ** int(2 * _REACH * steps).bit_length()
     # Rounding moves the mean, which has to stay in the middle of the grid.
     centre = round(sum(grid.mean(axis=1).sum() for grid in grids))
-    spectrum = np.exp(2j * math.pi * centre * np.arange(size // 2 + 1) / size)
+    least = sum(grid.min(axis=1).sum() for grid in grids)
+    spectrum = np.exp(2j * math.pi * ((centre - least) % size) * np.arange(size // 2 + 1) / size)
     for grid in grids:
         for start in range(0, len(grid), _ROWS_AT_ONCE):
-            rows = grid[start : start + _ROWS_AT_ONCE]
-            cells = (rows % size + size * np.arange(len(rows))[:, None]).ravel()
-            chances = np.bincount(cells, minlength=len(rows) * size).reshape(-1, size) / rows.shape[1]
-            spectrum *= np.fft.rfft(chances).prod(axis=0)
+            spectrum *= np.fft.rfft(_chances_of_sums(grid[start : start + _ROWS_AT_ONCE], size), size)
     observed = sum(grid[:, 0].sum() for grid in grids)
     return _at_most(np.cumsum(np.fft.fftshift(np.fft.irfft(spectrum))), observed - centre)
+
+
+def _chances_of_sums(rows: NDArray[np.int64], size: int) -> Floats:
+    """The chance of each sum of one value from every row, from the least sum up, and modulo `size`.
+
+    A few rows reach only a small part of the whole grid, and their transforms need be no longer than that.
+    """
+    rows = rows - rows.min(axis=1, keepdims=True)
+    width = min(size, 2 ** int(rows.max(axis=1).sum() + 1).bit_length())
+    cells = (rows % width + width * np.arange(len(rows))[:, None]).ravel()
+    chances = np.bincount(cells, minlength=len(rows) * width).reshape(-1, width) / rows.shape[1]
+    return np.fft.irfft(np.fft.rfft(chances).prod(axis=0))
 
 
 def permutation_error(samples: Sequence[Draws], shares: Floats) -> float:

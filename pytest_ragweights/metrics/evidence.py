@@ -148,10 +148,11 @@ class Evidence:
             v.context for v in self._verdicts["answer", "context"] if v.supported and v.statement == claim
         }
         right = {v.context for v in self._verdicts["ground_truth", "context"] if v.supported}
-        backing = backing or {*source_passages(claim, sample.context_texts)}
-        right = right or {*source_passages(sample.ground_truth, sample.context_texts)}
         if len(sample.context_texts) == 1 and self._missing and not self._missing.share:
             backing = right = {1}
+        backing = backing or {*source_passages(claim, sample.context_texts)}
+        if backing and not right:
+            right = {*source_passages(sample.ground_truth, sample.context_texts)}
         if shared := [number for number in backing & right if number]:
             return Clue("wrong_sentence", claim, min(shared))
         return Clue("misled", claim, context)

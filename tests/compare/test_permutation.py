@@ -1,3 +1,4 @@
+import math
 from itertools import combinations, product
 from statistics import fmean
 
@@ -38,3 +39,10 @@ def test_rare_lucky_draws_raise_no_more_false_alarms_than_the_level():
     trials = (random.random((300, 40, 4)) < 0.06).astype(float)
     found = [permutation_p([(row[:3], row[3:]) for row in trial], np.ones(40)) for trial in trials]
     assert fmean(p <= 0.05 for p in found) <= 0.05
+
+
+def test_many_samples_give_the_binomial_tail():
+    """Each has a chance of one in four to have its only 0 last, and they span several batches of rows."""
+    samples = [([1, 1, 1], [0])] * 35 + [([0, 1, 1], [1])] * 65
+    tail = sum(math.comb(100, k) * 0.25**k * 0.75 ** (100 - k) for k in range(35, 101))
+    assert permutation_p(samples, np.ones(100)) == pytest.approx(tail)
