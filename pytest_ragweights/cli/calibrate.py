@@ -38,7 +38,7 @@ from ..run.gates import check_coverage
 from ..run.plan import Plan
 from ..run.planted import Suite, estimate_trials, planted_suite, try_gate, with_model_edits
 from ..run.scheduler import Scheduler
-from ..views.text.calibration import calibration_markdown, calibration_text, detection_lines
+from ..views.text.calibration import calibration_lines, detection_lines
 from ..views.text.phrases import judge_phrase, usage_phrase
 from .check import cost_sentence, requests_phrase
 from .flags import MODEL_FLAGS, RUN_FLAGS, add_run_flags, for_pytest, value_of
@@ -174,7 +174,7 @@ def _print(calibrations: list[Calibration], form: str) -> None:
         judges = [calibration.model_dump(mode="json") for calibration in calibrations]
         print(json.dumps({"format": _JSON_FORMAT, "judges": judges}, ensure_ascii=False, indent=2))
     else:
-        print((calibration_text if form == "text" else calibration_markdown)(calibrations))
+        print(calibration_lines(calibrations, is_markdown=form != "text"))
 
 
 def _against_planted(plans: Sequence[Plan], args: argparse.Namespace) -> int:

@@ -22,8 +22,8 @@ from ..review.standing import under_decisions
 from ..review.stored_runs import run_to_review
 from ..store.baseline import baseline_path
 from ..store.runs import read_run
+from ..views.sample_view import overrule_phrase
 from ..views.text.markup import number
-from ..views.text.overrules import overrule_remark
 from ..views.text.review import outcome_line, queue_lines, sample_lines, standing_line
 
 
@@ -174,7 +174,7 @@ def _decided_lines(result: SampleResult) -> list[str]:
     return [
         outcome_line(result),
         f"  answer: {clip(result.sample.answer, 300)}",
-        *(f"  {name} {number(metric.value)}  {overrule_remark(metric)}" for name, metric in overruled),
+        *(f"  {name} {number(metric.value)}  {overrule_phrase(metric)}" for name, metric in overruled),
     ]
 
 

@@ -46,9 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not all(map(find_spec, ("fastapi", "uvicorn", "ruamel"))):
         raise RagweightsError("`ragweights serve` needs the web extra: pip install 'pytest-ragweights[web]'")
-    from ..web.app import create_app
     from ..web.guard import is_loopback
-    from ..web.server import listen, server_for
+    from ..web.server import create_app, listen, server_for
 
     if not args.folder.is_dir():
         raise InputError(f"{args.folder}: no such folder.")

@@ -60,7 +60,7 @@ def sample_for_review(setup: Setup, result: SampleResult) -> dict[str, Any]:
         "history": [(turn.role, turn.content) for turn in sample.history],
         "contexts": sample.context_texts,
         "score": result.weighted_score,
-        "faults": [*view.statements(), *view.faults(), *view.shortfalls()],
+        "faults": view.missed_thresholds(),
         "progress": progress_of(decisions),
         "has_agreement": not all(decision.is_overrule for decision in decisions),
         "revision": revision_of(setup.decisions.get(sample.sample_id, ())),

@@ -121,12 +121,16 @@ class SampleView:
             text = Phrase("answeredAnyway", clip(self.sample.ground_truth, 200))
             yield Line("failed", text, details=[clip(refusal.reason, 400)] * bool(refusal.reason))
 
+    def missed_thresholds(self) -> list[Line]:
+        return [
+            Line("failed", check_phrase(check)) for check in self.result.checks if check.outcome != "passed"
+        ]
+
     def shortfalls(self) -> Iterator[Line]:
         """The thresholds that it misses, and why they apply."""
-        result = self.result
-        yield from (Line("failed", check_phrase(c)) for c in result.checks if c.outcome != "passed")
-        if result.change and result.change.status != "fell":
-            yield from self._why_not_excused(result.change)
+        yield from self.missed_thresholds()
+        if (change := self.result.change) and change.status != "fell":
+            yield from self._why_not_excused(change)
 
     def expectations(self) -> Iterator[Expected]:
         return map(_expected, self.result.expectations)

@@ -12,7 +12,7 @@ from support.judge import Reply
 from support.project import good
 from support.server import Client, until
 
-from pytest_ragweights.web import app, server
+from pytest_ragweights.web import server
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +45,7 @@ def dry_start(project, monkeypatch):
     seen, listen = SimpleNamespace(), server.listen
     monkeypatch.setattr(server, "listen", lambda host, port: listen("127.0.0.1", 0))
     monkeypatch.setattr(server, "server_for", lambda _: SimpleNamespace(run=lambda _: None))
-    monkeypatch.setattr(app, "create_app", lambda folder, token, **_: setattr(seen, "token", token))
+    monkeypatch.setattr(server, "create_app", lambda folder, token, **_: setattr(seen, "token", token))
     return lambda *args: (project.cli("serve", *args).out, seen.token)
 
 

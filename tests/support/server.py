@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from pytest_ragweights.web.app import create_app
-from pytest_ragweights.web.server import listen, server_for
+from pytest_ragweights.web.server import create_app, listen, server_for
 
 
 def until(find):

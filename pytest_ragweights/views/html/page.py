@@ -24,7 +24,7 @@ _STYLES = ("theme.css", "parts.css", "report.css")
 SHARED_SCRIPTS = ("parts.js", "comparison-parts.js")
 _SCRIPTS = (
     *SHARED_SCRIPTS,
-    *("stored.js", "overview.js", "scores.js", "baseline.js", "advice.js", "breakdown.js", "overrules.js"),
+    *("stored.js", "overview.js", "baseline.js", "advice.js", "breakdown.js", "overrules.js"),
     *("samples.js", "drawer.js", "evidence.js", "page.js"),
 )
 

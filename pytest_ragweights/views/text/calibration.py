@@ -1,13 +1,13 @@
 """Judges' calibrations, as text and as Markdown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...compare.calibration.agreement import FOLDS, Agreement, Calibration, Estimate, ScoreCalibration
 from ...compare.calibration.detection import Count, Detection
 from ...compare.calibration.planting import CONTROL
 from ...core.errors import first_few
 from ...core.util.text import clip, counted, plain_number
-from .markup import escape, markdown_table, text_table
+from .markup import escape, markdown_table, paragraphs, text_table
 
 _HEADER = ("score", "samples", "AUC", "threshold", "balanced accuracy", "kappa")
 _JUDGES_HEADER = ("weighted_score by", *_HEADER[1:])
@@ -23,35 +23,21 @@ _PLANTED_LEGEND = (
 )
 
 
-def calibration_text(calibrations: Sequence[Calibration]) -> str:
+def calibration_lines(calibrations: Sequence[Calibration], *, is_markdown: bool) -> str:
     blocks = []
     for calibration in calibrations:
-        table = text_table(_HEADER, _rows(calibration), right=(1,))
-        blocks += [[_headline(calibration)], table, list(_notes(calibration))]
+        notes = [f"- {escape(note)}" if is_markdown else note for note in _notes(calibration)]
+        blocks += [
+            _title(_headline(calibration), is_markdown),
+            _table(_HEADER, _rows(calibration), is_markdown),
+            notes,
+        ]
     if len(calibrations) > 1:
-        blocks.append(text_table(_JUDGES_HEADER, _judge_rows(calibrations), right=(1,)))
-    return _joined(blocks)
-
-
-def calibration_markdown(calibrations: Sequence[Calibration]) -> str:
-    def table(header: Sequence[str], rows: Iterator[list[str]]) -> list[str]:
-        return markdown_table(header, ([escape(cell) for cell in row] for row in rows))
-
-    blocks = []
-    for calibration in calibrations:
-        notes = [f"- {escape(note)}" for note in _notes(calibration)]
-        blocks += [[f"**{escape(_headline(calibration))}**"], table(_HEADER, _rows(calibration)), notes]
-    if len(calibrations) > 1:
-        blocks.append(table(_JUDGES_HEADER, _judge_rows(calibrations)))
-    return _joined(blocks)
+        blocks.append(_table(_JUDGES_HEADER, _judge_rows(calibrations), is_markdown))
+    return paragraphs([*blocks, [_LEGEND]])
 
 
 def detection_lines(detections: Sequence[Detection], *, is_markdown: bool) -> str:
-    def table(header: Sequence[str], rows: list[list[str]]) -> list[str]:
-        if is_markdown:
-            return markdown_table(header, ([escape(cell) for cell in row] for row in rows))
-        return text_table(header, rows, right=(1,))
-
     def listed(title: str, lines: Sequence[str]) -> list[str]:
         items = [f"- {escape(line)}" if is_markdown else f"  {line}" for line in lines]
         return [title, *items] if items else []
@@ -62,16 +48,27 @@ def detection_lines(detections: Sequence[Detection], *, is_markdown: bool) -> st
         headline = f"{found.scenario_name}: {_judge(found)}, {counted(found.answers, 'answer')}, {setting}"
         counts = [(str(kind), count) for kind, count in found.kinds.items() if kind != CONTROL]
         counts += [("all faults", found.faults), (f"{CONTROL} (control)", found.kinds[CONTROL])]
+        rows = [[name, *_counts(count)] for name, count in counts]
         blocks += [
-            [f"**{escape(headline)}**" if is_markdown else headline],
-            table(("kind", "planted", "noticed", "caught"), [[name, *_counts(n)] for name, n in counts]),
+            _title(headline, is_markdown),
+            _table(("kind", "planted", "noticed", "caught"), rows, is_markdown),
             listed("Misses:", list(_misses(found))),
             listed("What to change:", found.advice),
         ]
     if len(detections) > 1:
         header = "judge", "faults", "noticed", "caught", "false alarms", "cost of a run"
-        blocks.append(table(header, [_detection_row(found) for found in detections]))
-    return "\n\n".join("\n".join(block) for block in (*blocks, [_PLANTED_LEGEND]) if block)
+        blocks.append(_table(header, map(_detection_row, detections), is_markdown))
+    return paragraphs([*blocks, [_PLANTED_LEGEND]])
+
+
+def _title(text: str, is_markdown: bool) -> list[str]:
+    return [f"**{escape(text)}**" if is_markdown else text]
+
+
+def _table(header: Sequence[str], rows: Iterable[list[str]], is_markdown: bool) -> list[str]:
+    if is_markdown:
+        return markdown_table(header, ([*map(escape, row)] for row in rows))
+    return text_table(header, rows, right=(1,))
 
 
 def _counts(count: Count) -> list[str]:
@@ -95,10 +92,6 @@ def _detection_row(found: Detection) -> list[str]:
         f"about {plain_number(cost, 2)} {found.currency}" if cost else "unknown" if cost is None else "free"
     )
     return [_judge(found), *_counts(found.faults), f"{control.caught} of {control.planted}", money.strip()]
-
-
-def _joined(blocks: list[list[str]]) -> str:
-    return "\n\n".join("\n".join(block) for block in (*blocks, [_LEGEND]) if block)
 
 
 def _headline(calibration: Calibration) -> str:

@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 
 from ...core.overrules import Lapse, OverruledScore
-from ...core.results import WEIGHTED_SCORE, MetricResult, Run, SampleResult, Setup
+from ...core.results import WEIGHTED_SCORE, Run, SampleResult, Setup
 from ...core.util.text import clip
 from ...metrics.overrules import judge_weighted_score, lapses_of, overrule_fields
-from ..sample_view import SampleView, lapse_phrase, overrule_phrase
+from ..sample_view import SampleView, lapse_phrase
 from .markup import number
 
 _MOST_LISTED = 10
@@ -23,10 +23,6 @@ def overrule_lines(run: Run, most: int = _MOST_LISTED) -> list[str]:
 
 def score_cell(value: float | None, judge_value: float | None, is_overruled: bool) -> str:
     return f"{number(value)} (overruled; judge {number(judge_value)})" if is_overruled else number(value)
-
-
-def overrule_remark(metric: MetricResult) -> str:
-    return str(overrule_phrase(metric))
 
 
 def lapse_lines(view: SampleView) -> list[str]:

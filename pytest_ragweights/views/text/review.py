@@ -4,10 +4,10 @@ from ...core.results import WEIGHTED_SCORE, Run, SampleResult
 from ...core.util.text import clip, counted
 from ...review.queue import Entry, review_queue
 from ..review_view import claims_under_review, decisions_on
-from ..sample_view import SampleView
+from ..sample_view import SampleView, overrule_phrase
 from ..words import say
 from .markup import number, text_table
-from .overrules import lapse_lines, overrule_lines, overrule_remark
+from .overrules import lapse_lines, overrule_lines
 
 _MOST_LISTED = 20
 _LONGEST_TEXT = 20_000
@@ -51,7 +51,7 @@ def sample_lines(run: Run, result: SampleResult) -> list[str]:
     decisions = decisions_on(run, result)
     agreed = {d.metric for d in decisions if not d.is_overrule}
     for name, metric in result.metrics.items():
-        remark = overrule_remark(metric) or ("agreed" if name in agreed else clip(metric.reason, 400))
+        remark = overrule_phrase(metric) or ("agreed" if name in agreed else clip(metric.reason, 400))
         lines += ["", f"{name} {number(metric.value)}  {remark}".rstrip()]
         for place, claim in enumerate(claims_under_review(name, metric, decisions), 1):
             said = " / ".join(str(ruling.word).lower() for ruling in claim.rulings)
