@@ -46,6 +46,7 @@ class VariantRun:
         self._config = config
         budgets = config.option.rag_max_calls, config.option.rag_max_cost
         self._keeper = SlotKeeper(*budgets, spent=order.spent, paid=order.paid)
+        self.replies = self._keeper.replies
         self._has_problem = False
         config.args[:] = [str(order.scenario)]
         vars(config.option).update(

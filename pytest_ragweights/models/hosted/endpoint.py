@@ -145,9 +145,12 @@ class Endpoint:
         self._api = api
         self._slots = slots
         self._pool = pool
-        self._limit = AdaptiveLimit(model.concurrency, model.starts_at, model.timeout / 4)
+        self._long_wait = model.timeout / 4
+        self._limit = AdaptiveLimit(model.concurrency, model.starts_at, self._long_wait)
         self._transport = transport
         self._deadlines: dict[asyncio.Timeout, int] = {}  # with how many more replies may put each off
+        self._server, self._loop = model.base_url.rstrip("/"), asyncio.get_running_loop()
+        slots.replies.listeners.add(self._hear_of_reply)
         self._parameters = Parameters(model, is_chat=api == "chat")
         self._health = Health(model.starts_at or model.concurrency)
         self._head_start: asyncio.TimerHandle | None = None
@@ -158,6 +161,7 @@ class Endpoint:
         self.last_fault: Fault | None = None
 
     async def close(self) -> None:
+        self._slots.replies.listeners.discard(self._hear_of_reply)
         await self._transport.close()
 
     async def request(
@@ -185,10 +189,12 @@ class Endpoint:
                     result = read(reply)
                 except BadReplyError as error:
                     bad_reply, reply = error, Fault("bad_reply", str(error), 0, problem=error.problem)
+                    self._limit.answered(request.seconds, is_usable=False)
                     self._parameters.adapt(reply, {}, request.trial)
                     self._health.failed(reply, requester.order, was_probe=False)
                     self._stop_if_hopeless(reply)
                 else:
+                    self._limit.answered(request.seconds)
                     self._health.succeeded()
                     self._parameters.succeeded(request.trial)
                     self._limit.go_together()
@@ -222,7 +228,6 @@ class Endpoint:
                     whole = self._parameters.complete(body, request.trial)
                     reply = await self._post(whole, request)
                     if not isinstance(reply, Fault):
-                        self._limit.succeeded(request.seconds)
                         self._limit.go_together()
                         bill.cost = self._charge(reply, request.requester.meter)
                         return reply
@@ -251,6 +256,11 @@ class Endpoint:
         request.seconds = time.monotonic() - started
         if not isinstance(reply, Fault):
             _log.debug("%s: answered in %.2f s", what, request.seconds)
+            # Whatever is queued ahead of a request that nears its time-out has waited as long.
+            if request.seconds > self._long_wait:
+                self._slots.replies.announce(self._server)
+            else:
+                self._put_off_deadlines()
         return reply
 
     async def _post_in_time(self, body: dict[str, Any]) -> Any:
@@ -258,18 +268,26 @@ class Endpoint:
         timeout = self._model.timeout
         try:
             async with asyncio.timeout(timeout) as deadline:
-                self._deadlines[deadline] = self._model.concurrency - 1
+                # Chat and embedding requests have a limit each.
+                self._deadlines[deadline] = 2 * self._model.concurrency - 1
                 try:
                     reply = await self._transport.post(body)
                 finally:
                     del self._deadlines[deadline]
         except TimeoutError:
             return Fault("transient", f"no reply within {timeout:g} s (judge.timeout)", problem="silence")
-        for other, delays_left in self._deadlines.items() if not isinstance(reply, Fault) else ():
-            if delays_left and not other.expired():
-                self._deadlines[other] -= 1
-                other.reschedule(asyncio.get_running_loop().time() + timeout)
         return reply
+
+    def _hear_of_reply(self, server: str) -> None:
+        if server == self._server and self._deadlines:
+            with suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(self._put_off_deadlines)
+
+    def _put_off_deadlines(self) -> None:
+        for deadline, delays_left in self._deadlines.items():
+            if delays_left and not deadline.expired():
+                self._deadlines[deadline] -= 1
+                deadline.reschedule(self._loop.time() + self._model.timeout)
 
     def _end_head_start(self) -> None:
         if not self._health.is_down:

@@ -33,8 +33,30 @@ class Release(Protocol):
         """End a request, whether it waits, holds a slot or was refused. With no cost, the expected counts."""
 
 
+class Replies:
+    """Tells all who wait for a server that it has answered, since its models may share one queue.
+
+    Any thread may call it. `relay` tells the run's other processes.
+    """
+
+    def __init__(self, relay: Callable[[str], None] | None = None) -> None:
+        self.listeners: set[Callable[[str], None]] = set()
+        self._relay = relay
+
+    def announce(self, server: str) -> None:
+        self.deliver(server)
+        if self._relay:
+            self._relay(server)
+
+    def deliver(self, server: str) -> None:
+        for listener in list(self.listeners):
+            listener(server)
+
+
 class Slots(Protocol):
     """The run's limits on requests. Under xdist the controller holds them, for all workers."""
+
+    replies: Replies
 
     def request(self, pool: str, limit: int, grant: Grant, expected: float | None = None) -> Release:
         """`expected` is what the request should cost, if its price is known."""
@@ -55,6 +77,7 @@ class SlotKeeper:
         paid: float = 0,
         when_spent: str = _BUDGET_SPENT,
     ) -> None:
+        self.replies = Replies()
         self._when_spent = when_spent
         self._max_calls, self._max_cost = max_calls, max_cost
         self._spent, self._paid = spent, paid
@@ -178,14 +201,16 @@ class AdaptiveLimit:
             self._in_flight -= not called.cancelled()
             self._admit()
 
-    def succeeded(self, seconds: float) -> None:
+    def answered(self, seconds: float, *, is_usable: bool = True) -> None:
+        """Only a usable reply raises the limit: more of the others at once would be paid for in vain."""
         self._quickest = min(self._quickest, seconds)
         # A model that is merely slow is slow for every request.
         if seconds > max(self._long_wait, _SLOWDOWN_OF_A_QUEUE * self._quickest):
             self._limit, self._is_exploring = max(1, self._limit - 1), False
-        else:
+        elif is_usable:
             step = _EXPLORING_STEP if self._is_exploring else 1 / min(self._limit, 8)
             self._limit = min(self._ceiling, self._limit + step)
+            self._admit()
 
     def refused(self, pause: float) -> None:
         """Lower the limit after a 429. If even a lone request is refused, all requests wait.

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ...models.hosted.limits import Grant, Release, SlotKeeper, Slots
+from ...models.hosted.limits import Grant, Release, Replies, SlotKeeper, Slots
 from .internals import channel_to_controller, open_channel
 from .ledger import Ledger
 
@@ -91,8 +91,12 @@ class Controller:
         self.recorder.receive(event)
 
     def cancel_workers(self) -> None:
+        self.tell_workers("cancel")
+
+    def tell_workers(self, *message: object, but: Any = None) -> None:
         for channel in self._channels:
-            _send(channel, "cancel")
+            if channel is not but:
+                _send(channel, *message)
 
     def serve(self, channel: Any) -> None:
         self._channels.append(channel)
@@ -116,6 +120,8 @@ class _WorkerConnection:
                 self._open_requests[number] = slots.request(pool, limit, grant, *expected)
             case ("release", number, was_used, *cost):
                 self._open_requests.pop(number)(was_used, *cost)
+            case ("replied", _):
+                self._controller.tell_workers(*message, but=self._channel)
             case ("event", text):
                 from ...run.events import Event
 
@@ -160,6 +166,7 @@ class WorkerChannel:
         self._ledgers: dict[str, Callable[[Any], None]] = {}
         self._cache_reads: dict[int, Future[dict[str, bytes]]] = {}
         self._is_running_samples = False
+        self.replies = Replies(partial(_send, channel, "replied"))
         self.slots: Slots = self
         self.is_cancelled = False
         channel.setcallback(self._receive, endmarker=None)
@@ -215,6 +222,8 @@ class WorkerChannel:
                     grant(denial)
             case ("ledger", name, *news):
                 self._ledgers.get(name, lambda _: None)(news)
+            case ("replied", server):
+                self.replies.deliver(server)
             case ("cached", number, entries):
                 if read := self._cache_reads.pop(number, None):
                     read.set_result(entries)

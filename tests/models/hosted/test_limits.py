@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+import pytest
 from support.judge import Reply
 from support.project import good
 
@@ -25,15 +26,45 @@ def test_it_rises_above_where_it_starts_but_not_above_a_limit_that_is_set(projec
     assert judge.most_in_flight <= 16
 
 
-def test_waiting_in_a_servers_queue_is_no_time_out(project, judge):
+def test_it_does_not_rise_while_the_replies_are_unusable(project, judge):
+    judge.respond, judge.chat_latency = lambda _: "No JSON from me.", 0.05
+    write(project, 100)
+    assert project.run().ret == 1
+    assert judge.most_in_flight <= 16
+
+
+def one_at_a_time():
     free_at = 0
 
-    def one_at_a_time(_):
+    def respond(_):
         nonlocal free_at
         free_at = max(free_at, time.monotonic()) + 0.12
         return Reply(delay=free_at - time.monotonic())
 
-    judge.respond = one_at_a_time
+    return respond
+
+
+def test_waiting_behind_another_model_of_the_server_is_no_time_out(project, judge):
+    judge.respond = one_at_a_time()
+    rows, metrics = [good(number) for number in range(14)], ["context_recall", "answer_relevancy"]
+    project.scenario(rows=rows, metrics=metrics, judge_method="compact", judge={"timeout": 1})
+    project.run().assert_outcomes(passed=15)
+    assert max(request.ended - request.arrived for request in judge.embeddings) > 1
+    assert project.last_run().usage.retries == 0
+
+
+@pytest.mark.slow
+def test_waiting_behind_another_worker_is_no_time_out(project, judge):
+    judge.respond = one_at_a_time()
+    for name in ("one", "two"):
+        rows = [good(number, question=f"Which {name} {number}?") for number in range(14)]
+        project.scenario(name, rows, judge_method="compact", judge={"timeout": 1})
+    project.run_apart("-n", "2").assert_outcomes(passed=30)
+    assert project.last_run("one").usage.retries == project.last_run("two").usage.retries == 0
+
+
+def test_waiting_in_a_servers_queue_is_no_time_out(project, judge):
+    judge.respond = one_at_a_time()
     write(project, 20, timeout=1)
     project.run().assert_outcomes(passed=21)
     assert max(request.ended - request.arrived for request in judge.chats) > 1
@@ -50,7 +81,7 @@ def test_it_falls_for_a_queue_and_not_for_a_slow_model():
     async def admitted(seconds):
         limit, inside = AdaptiveLimit(64, start=16, long_wait=30), []
         for taken in seconds:
-            limit.succeeded(taken)
+            limit.answered(taken)
 
         async def enter():
             async with limit.turn(0):
