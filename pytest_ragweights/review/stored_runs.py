@@ -11,6 +11,7 @@ from ..core.results import Run
 from ..core.samples import Sample
 from ..core.scenario import Scenario
 from ..run.plan import Plan
+from ..store.run_folders import folder_apart, owner_of
 from ..store.runs import RUN_FILE, RunLabel, read_label, read_run
 
 
@@ -60,13 +61,14 @@ def _reviewed_in(run: Run, decisions: Decisions) -> Iterator[Sample]:
 def _heads(scenario: Scenario, rootdir: Path) -> list[tuple[Path, RunLabel]]:
     """The runs' labels, newest first. A file that was only moved keeps its runs."""
     heads, own = [], scenario.file_in(rootdir)
+    home = scenario.output_dir_in(rootdir) / scenario.scenario_name
+    # The runs of a namesake that is gone are not this file's earlier ones.
+    is_at_home = not folder_apart(home, own).exists() and owner_of(home, rootdir) in (None, own)
     # The name of a folder of runs that are kept apart goes on.
-    for file in scenario.output_dir_in(rootdir).glob(f"{glob.escape(scenario.scenario_name)}*/*/{RUN_FILE}"):
+    for file in home.parent.glob(f"{glob.escape(home.name)}*/*/{RUN_FILE}"):
         with suppress(InputError):
             head = read_label(file)
-            is_moved = (
-                head.scenario_name == scenario.scenario_name and not (rootdir / head.scenario_file).exists()
-            )
+            is_moved = is_at_home and file.parents[1] == home and not (rootdir / head.scenario_file).exists()
             if is_moved or head.scenario_file == own:
                 heads.append((file.parent, head))
     return sorted(heads, key=lambda pair: pair[1].started_at, reverse=True)

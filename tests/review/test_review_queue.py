@@ -118,3 +118,21 @@ def test_the_queue_follows_the_baselines_content_and_needs_no_dataset(project):
     assert "with today's overrules and baseline: passed" in review(project)
     project.write(SUITE, "dataset: moved.jsonl\nmetrics: [faithfulness]\n")
     assert "4 samples to review" in review(project)
+
+
+def test_a_moved_file_keeps_its_runs_and_a_namesakes_are_never_taken(project):
+    def rows_of(folder):
+        listed = project.cli("review", f"scenarios/{folder}/suite.yaml", "--all").out
+        return [key for key in ("q7", "q8") if f"\n{key} " in listed]
+
+    def move(old, new):
+        (project.path / "scenarios" / old).rename(project.path / "scenarios" / new)
+
+    for folder, number in (("a", 7), ("b", 8), ("a", 7), ("c", 8)):
+        project.run(
+            project.scenario(rows=[made_up(number)], folder=f"scenarios/{folder}", judge_model="lexical")
+        )
+    move("c", "gone")
+    assert (rows_of("a"), rows_of("b"), rows_of("gone")) == (["q7"], ["q8"], [])
+    move("a", "moved")
+    assert (rows_of("moved"), rows_of("b")) == (["q7"], ["q8"])
