@@ -75,7 +75,7 @@ def worst(metric: "Metric", missing: str) -> MetricResult:
 
 def judged(metric: "Metric", raw: object, reason: str = "", verdicts: Iterable[Verdict] = ()) -> MetricResult:
     """A raw value on the scale of 0 to 1. Anything off the metric's own scale is a fault, never a score."""
-    low, high = metric.scale
+    low, high = map(float, metric.scale)  # numpy's numbers cannot be stored
     if getattr(raw, "shape", None) == ():
         raw = raw.item()  # type: ignore[attr-defined]  # numpy's bool and torch's scalars are no `Real`
     if not isinstance(raw, Real) or not low - 1e-6 <= float(raw) <= high + 1e-6:
@@ -111,4 +111,4 @@ def failed(reason: str) -> MetricResult:
 
 def _storable(reason: str) -> str:
     """A user's function may give a subclass of str, or half a character, which no file can hold."""
-    return whole_characters(str(reason))
+    return whole_characters(str.__str__(reason))

@@ -50,6 +50,14 @@ def test_a_metric_takes_weights_thresholds_a_scale_and_a_direction(project):
     )
 
 
+def test_a_scale_may_be_numpys_and_a_reason_an_enums_member(project):
+    metric = "Metric('own', needs=['answer'], scale=tuple(numpy.array([1, 5])), score=lambda _: (4, Why.OK))"
+    add_metrics(project, metric, helpers="import enum\nWhy = enum.Enum('Why', {'OK': 'fine'}, type=str)")
+    project.scenario(metrics=["own"])
+    project.run().assert_outcomes(passed=3)
+    assert {(result.value, result.reason) for result in results_of(project, "own")} == {(0.75, "fine")}
+
+
 RETURNS = {
     "True": ("judged", ""),
     "numpy.float32(1) > 0": ("judged", ""),
