@@ -10,6 +10,7 @@ from pathlib import Path
 from ..compare.findings import not_rejudged
 from ..core.comparison import UNUSABLE
 from ..core.errors import InputError, shown
+from ..core.prices import CURRENCY
 from ..core.samples import Sample
 from ..core.util.text import clip, counted, plain_number
 from ..generate.audit import generation_warnings
@@ -202,8 +203,12 @@ def cost_sentence(estimates: Sequence[Estimate]) -> str:
 
 def _about(estimates: Sequence[Estimate]) -> str:
     word = "more than" if any(found.uncounted_metrics for found in estimates) else "about"
-    currency = max(found.currency for found in estimates)
-    return f"{word} {plain_number(total_cost(estimates) or 0, 2)} {currency}".strip()
+    # A scenario's own prices may be in any currency, so dollars are not added to them.
+    sums = {c: sum(e.cost or 0 for e in estimates if e.currency == c) for c in (CURRENCY, "")}
+    listed, own = (plain_number(cost, 2) for cost in sums.values())
+    if not sums[CURRENCY]:
+        return f"{word} {own}"
+    return f"{word} {listed} {CURRENCY}" + f", and {own} at the scenarios' own prices" * bool(sums[""])
 
 
 def requests_phrase(estimates: Sequence[Estimate]) -> str:

@@ -59,7 +59,7 @@ class Estimate:
     # What is likely, and no bound. A model's reasoning comes on top.
     input_tokens: int = 0
     output_tokens: int = 0
-    cost: float | None = 0  # None unless every model that is asked has a price
+    cost: float | None = 0  # None where a model has no price, or none of its requests can be counted
     currency: str = ""  # empty where all prices are the scenario's own
     unpriced_models: Sequence[str] = ()
 
@@ -144,7 +144,7 @@ def _estimate(plan: Plan, counted: set[int], also: Sequence[str]) -> Estimate:
         uncounted_metrics=list(uncounted),
         input_tokens=round(sum(read for read, _ in (*chats.values(), *texts.values()))),
         output_tokens=round(sum(written for _, written in chats.values())),
-        cost=None if unpriced else sum(cost or 0 for _, cost in bills),
+        cost=None if unpriced or (uncounted and not bills) else sum(cost or 0 for _, cost in bills),
         currency=CURRENCY if any(isinstance(m, Remote) and not m.prices for m, _ in bills) else "",
         unpriced_models=unpriced,
     )

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from support.judge import Reply, completion
@@ -172,3 +173,23 @@ def test_the_cap_stops_calibrate_and_the_server(project, judge, serve):  # noqa:
         body = good(1, judge_model=model, metrics=["faithfulness"])
         assert said in serve(max_cost=0).post("/api/score", body).text
     assert len(judge.chats) <= 10
+
+
+def test_an_estimate_adds_no_dollars_to_a_scenarios_own_prices(project, judge):
+    project.scenario("listed", judge_model="gpt-4o")
+    project.scenario("own", judge={"prices": {"input": 1000}})
+    last = project.cli("check").out.splitlines()[-1]
+    assert re.search(r"about 0\.0\d+ USD, and \d\.?\d* at the scenarios' own prices\.$", last)
+
+
+def test_requests_that_cannot_be_counted_are_not_estimated_to_cost_nothing(project, judge):
+    project.write(
+        "conftest.py",
+        "from pytest_ragweights import Metric\n"
+        "async def near(sample, judge): return 1\n"
+        "def pytest_rag_metrics():\n"
+        "    return [Metric('near', needs=['answer'], score=near, uses=['embeddings'])]",
+    )
+    project.scenario(metrics=["near"])
+    assert project.cli("check").out.endswith("Its cost is unknown.\n")
+    assert '"cost": null' in project.cli("check", "--json").out
