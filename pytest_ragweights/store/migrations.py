@@ -1,4 +1,7 @@
-"""What earlier releases stored, brought to today's format as it is read. No other module knows those formats.
+"""What earlier releases stored, brought to today's format as it is read.
+
+No other module knows those formats, but for a user's `compact.json`: `models/compact/prompts.py` fills in its
+format 1 from our own prompts, since the models read that file and may not import this layer.
 
 The files stay as they are, but for the API's database.
 Formats 1 and 2 were scored by the rules with the same number.
