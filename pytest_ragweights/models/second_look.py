@@ -176,7 +176,9 @@ class KeylessStatementJudge:
         def matched(found: ShownStatement) -> Match:
             near = sorted(number - 1 for number in source_passages(found.statement, earlier))
             same = [n for n, line in enumerate(earlier) if _has_same_fault(found, line, is_near=n in near)]
-            return Match(tuple(same), next(iter(near), None))
+            # A short statement shares little with its right form, which is then the passage's own sentence.
+            right = (number - 1 for number in source_passages(found.sentence, earlier) if found.sentence)
+            return Match(tuple(same), min(near or right, default=None))
 
         return [matched(found) for found in statements]
 

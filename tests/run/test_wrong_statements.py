@@ -137,6 +137,15 @@ def test_a_statement_is_not_known_for_looking_like_an_earlier_one(project, passa
     assert shop.wrong() == [("contradicted", "confirmed")]
 
 
+def test_a_short_wrong_statement_is_shown_with_what_the_answer_used_to_say(project):
+    right, other = "年假是十五天。", "需要提前三天申请。"
+    shop = Pharmacy(project, "offline", usual=reply(right, right, other), judge_model="lexical").store()
+
+    result = shop.run(q0=[reply("年假是二十天。", right, other)])
+
+    result.stdout.fnmatch_lines([f'*The answer used to say: "{right}"'])
+
+
 def test_the_chinese_prompts_are_used_for_a_chinese_judge(project, judge):
     usual = reply("服500克。", "服500克。", "请用温水送下药片。药盒要放在儿童拿不到的地方。")
     shop = Pharmacy(project, "offline", usual=usual, judge_language="zh", judge_method="compact").store()
