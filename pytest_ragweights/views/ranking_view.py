@@ -20,8 +20,8 @@ class Column(NamedTuple):
     cells: list[Words | Score]  # empty where a variant has none
 
 
-def columns(ranking: Ranking) -> list[Column]:
-    """The figures that some variant has."""
+def columns(ranking: Ranking, *, has_remarks: bool = False) -> list[Column]:
+    """The figures that some variant has. A layout that shows `remarks_on` has the interval there."""
 
     def column(name: str, title: Words, cell: Callable[[Variant], Words | Score]) -> Column:
         return Column(name, title, [*map(cell, ranking.variants)])
@@ -36,7 +36,7 @@ def columns(ranking: Ranking) -> list[Column]:
         column(WEIGHTED_SCORE, MetricName(WEIGHTED_SCORE), lambda v: _score(v.weighted_score)),
         column("paired_score", Phrase("pairedScore"), lambda v: _score(v.paired_score) if differs else ""),
         column("vs best", Phrase("fromBest"), lambda v: _score(v.difference, is_change=True)),
-        column("interval", Phrase("interval"), _interval),
+        column("interval", Phrase("interval"), lambda v: "" if has_remarks else _interval(v)),
         *map(metric, ranking.metrics),
         column(
             "unmet expectations",
@@ -54,7 +54,9 @@ def remarks_on(ranking: Ranking, place: int) -> dict[str, list[Phrase]]:
     variant = ranking.variants[place]
     overruled = Phrase("overruledIn", variant.overruled, Score(variant.judge_weighted_score))
     lapsed = Phrase("lapsedCount", variant.lapsed_overrules)
+    ends = [Score(end, is_change=True) for end in variant.interval or ()]
     return {
+        "vs best": [Phrase("{0} … {1}", *ends)] * bool(ends),
         WEIGHTED_SCORE: [overruled] * bool(variant.overruled) + [lapsed] * bool(variant.lapsed_overrules),
         "latency": [Phrase("quickest")] * (place == ranking.quickest),
         "cost": [Phrase("cheapest")] * (place == ranking.cheapest),

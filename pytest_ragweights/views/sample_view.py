@@ -300,7 +300,7 @@ def clue_phrases(cause: str, statement: str, context: int | None = None, longest
 def _remarks(info: MetricInfo, metric: MetricResult) -> list[Words]:
     remarks: list[Words] = [] if info.higher_is_better else [Phrase("lowerIsBetter")]
     if metric.repeats:
-        values = _scores(metric.repeats)
+        values = Phrase("repeatScores", _scores(metric.repeats))
         remarks.append(Phrase("withSpread", values, Score(metric.spread)) if metric.spread else values)
     if metric.overrule:
         remarks.append(overrule_phrase(metric))

@@ -39,8 +39,8 @@ def test_a_variant_that_fails_is_shown_and_the_rest_go_on(project, judge):
     done = sweep(project, f"{TOP_K}=-1,0,1")
     assert done.code == 1
     assert "Only #1 (top_k=1) was scored" in done.out
-    assert "#2 (top_k=-1) failed: pytest ended with exit code 7" in done.out
-    assert "#3 (top_k=0) failed: 12 of 12 samples could not be scored: the app raised Zero" in done.out
+    assert "#2 (top_k=-1) ended in an error: pytest ended with exit code 7" in done.out
+    assert "#3 (top_k=0) ended in an error: 12 of 12 samples could not be scored: the app raised" in done.out
 
 
 @pytest.mark.slow

@@ -103,6 +103,14 @@ def test_a_sample_that_stays_low_fails_though_it_meets_its_threshold(project, sc
     assert calls(project).most_common(2)[1][1] == 1
 
 
+def test_the_list_of_flaky_samples_says_which_of_them_count_as_passed(project):
+    store(project, [1] * 50)
+    result = run(project, [[0, 1], [0.6, 1], *[1] * 48])
+    result.stdout.fnmatch_lines(
+        ["*49 passed, 1 flaky*", "*flaky: q0 (*now 0.00 / 1.00), q1 (*now 0.60 / 1.00; counts as passed)"]
+    )
+
+
 def test_a_sample_that_recovers_is_flaky_and_its_rechecks_stay_out_of_the_means(project):
     store(project, [0.9] * 50)
     result = run(project, [[0, 0, 1], *[0.9] * 49])

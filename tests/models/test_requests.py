@@ -58,7 +58,12 @@ def test_repeats_are_independent_and_the_cache_keeps_them_apart(project, judge):
     judge.respond = waver
     project.scenario(rows=[good(1)], judge={"repeats": 3})
     for _ in range(2):
-        project.run().stdout.fnmatch_lines(["*faithfulness*0.6667*spread 0.5774"])
+        project.run("--rag-sample-threshold=0.9").stdout.fnmatch_lines(
+            [
+                "faithfulness*0.6667*repeats ?.00 / ?.00 / ?.00, spread 0.5774",
+                "*faithfulness*0.6667*repeats differ by ±0.5774",
+            ]
+        )
         assert Counter(request.kind for request in judge.chats) == {"statements": 3, "verify": 3}
         assert sorted(project.last_run().samples[0].metrics["faithfulness"].repeats) == [0, 1, 1]
     project.scenario(rows=[good(1)], judge={"repeats": 4})

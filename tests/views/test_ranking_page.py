@@ -56,7 +56,10 @@ def test_the_page_plots_the_scores_and_opens_the_answers_side_by_side(project, p
     page.on("request", lambda request: asked.append(request.url))
     page.goto(file.as_uri())
     expect(page.locator("h1")).to_have_text("No clear winner")
-    expect(page.locator(".ranking .badge")).to_have_text(["Best", "Tied", "Worse", "Failed"])
+    expect(page.locator(".ranking .badge")).to_have_text(["Best", "Tied", "Worse", "Error"])
+    # The interval stands under its difference, so that the verdicts stay in sight.
+    expect(page.locator(".ranking thead")).not_to_contain_text("Interval")
+    expect(page.locator(".ranking td", has_text="−1.000").locator("small")).to_contain_text("−1.000 … −")
     expect(page.locator("figcaption")).to_have_text(["Score against known", "Score against median latency"])
     dots = [dot.bounding_box() for dot in page.locator(".plot").first.locator(".dot").all()]
     assert sorted(dots, key=lambda box: box["x"]) == sorted(dots, key=lambda box: -box["y"]) == dots

@@ -58,7 +58,7 @@ def render_ranking(ranked: Ranked, reports: Sequence[str | None]) -> str:
         "tie_breaks": [*tie_breaks(ranking)],
         "warnings": [*warnings(ranking)],
         "method": [*method(ranking)],
-        "columns": columns(ranking),
+        "columns": columns(ranking, has_remarks=True),
         "variants": [
             {"name": variant_name(ranking, place), "remarks": remarks_on(ranking, place)}
             for place in range(len(ranking.variants))

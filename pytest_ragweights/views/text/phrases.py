@@ -118,7 +118,12 @@ def _draws(result: SampleResult, change: SampleChange) -> str:
         return f"missed {result.unmet[0].column} in some draws"
     if change.status == "flaky":
         was = f"was {fmean(change.before):.2f}, now " if change.before else ""
-        return was + _listed(change.after)
+        # The count of flaky samples leaves out those that met their thresholds.
+        return (
+            was
+            + _listed(change.after)
+            + ("" if result.outcome == "flaky" else f"; counts as {result.outcome}")
+        )
     if unmet := [name for name in change.new_misses if name != NO_ANSWER]:
         return f"{unmet[0].partition(':')[0]} is not met"
     return f"{fmean(change.before):.2f} → {fmean(change.after):.2f}"
