@@ -179,7 +179,11 @@ def _decided_lines(result: SampleResult) -> list[str]:
 
 
 def _warn_if_edited(scenario: Scenario, result: SampleResult) -> None:
-    dataset = load_dataset(scenario, {*BUILTIN_METRICS, *scenario.metrics})
+    try:
+        dataset = load_dataset(scenario, {*BUILTIN_METRICS, *scenario.metrics})
+    except InputError as error:  # the run has all that is reviewed, and a decision is already stored
+        print(f"warning: whether this row has changed since the run is not known: {error}", file=sys.stderr)
+        return
     rows = [row for row in dataset.samples if row.sample_id == result.sample.sample_id]
     is_offline = scenario.mode == "offline"
     if not rows or (is_offline and reading_of(without_reasoning(rows[0])) != result.digests.reading):

@@ -118,6 +118,8 @@ def test_the_queue_follows_the_baselines_content_and_needs_no_dataset(project):
     assert "with today's overrules and baseline: passed" in review(project)
     project.write(SUITE, "dataset: moved.jsonl\nmetrics: [faithfulness]\n")
     assert "4 samples to review" in review(project)
+    agreed = project.cli("review", SUITE, "q1", "--agree")
+    assert agreed.code == 0 and "moved.jsonl does not exist" in agreed.err and decisions(project)
 
 
 def test_a_moved_file_keeps_its_runs_and_a_namesakes_are_never_taken(project):
