@@ -13,7 +13,7 @@ from ..core.errors import InputError, shown
 from ..core.prices import CURRENCY
 from ..core.samples import Sample
 from ..core.util.text import clip, counted, plain_number
-from ..generate.audit import generation_warnings
+from ..generation.audit import generation_warnings
 from ..metrics.outcomes import settled_without_judge
 from ..plugin.driver import Collected, collect_scenarios
 from ..run.baselines import foreseen_comparison

@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 
 from ..core.errors import BudgetSpentError, InputError, JudgeError, RagweightsError, shown
-from ..generate.audit import audit_dataset
-from ..generate.derived import check_derivable, plan_derived, write_derived
-from ..generate.update import ClientOptions, update_dataset, writing_model
-from ..generate.work import plan_work, planned_counts
+from ..generation.audit import audit_dataset
+from ..generation.derived import check_derivable, plan_derived, write_derived
+from ..generation.update import ClientOptions, update_dataset, writing_model
+from ..generation.work import plan_work, planned_counts
 from ..models.cache import CACHE_FOLDER
 from ..models.hosted.limits import NO_PRICE
 from ..plugin.driver import find_project

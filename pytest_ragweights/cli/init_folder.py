@@ -10,11 +10,11 @@ from typing import Any
 
 from ..core.errors import InputError, shown
 from ..core.util.files import save_file
-from ..generate import STAND_IN
-from ..generate.audit import Audit, audit_dataset
-from ..generate.update import ClientOptions, update_dataset
-from ..generate.work import plan_work
-from ..generate.writing import write_lexically
+from ..generation import STAND_IN
+from ..generation.audit import Audit, audit_dataset
+from ..generation.update import ClientOptions, update_dataset
+from ..generation.work import plan_work
+from ..generation.writing import write_lexically
 from ..metrics.builtin import BUILTIN_METRICS
 from ..models.choice import EXAMPLE_MODEL
 from ..project.datasets import load_dataset

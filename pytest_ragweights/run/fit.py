@@ -6,7 +6,7 @@ from ..core.errors import InputError, Message, shown, suggest
 from ..core.expectations import JUDGED_EXPECTATIONS, WITHOUT_ANSWER, ExpectationName
 from ..core.samples import SAMPLE_COLUMNS, Dataset, Sample
 from ..core.scenario import Scenario
-from ..generate import STAND_IN
+from ..generation import STAND_IN
 from ..metrics.builtin import BUILTIN_METRICS
 from ..metrics.expectations.actions import lack_of
 from ..metrics.expectations.checks import stored_latency
@@ -133,7 +133,7 @@ def _check_must_pass(scenario: Scenario, dataset: Dataset) -> None:
 
 def _check_stand_in(scenario: Scenario) -> list[str]:
     target = str(dict(scenario.app_adapter or {}).get("target"))
-    if scenario.mode == "offline" or target.replace(".generation.", ".generate.") != STAND_IN:
+    if scenario.mode == "offline" or target != STAND_IN:
         return []
     return [
         f"{scenario.place('app_adapter', 'target')}: app_adapter.target: a keyword search stands in for your "

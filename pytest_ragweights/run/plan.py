@@ -162,7 +162,7 @@ def make_plan(
     if dataset is None:
         dataset = load_dataset(scenario, known)
         if scenario.generation and scenario.dataset.path:
-            from ..generate.stale_rows import with_stale_rows
+            from ..generation.stale_rows import with_stale_rows
 
             dataset = with_stale_rows(scenario, dataset)
     expectations = ExpectationReader(scenario, {need for metric in metrics for need in metric.needs})

@@ -19,7 +19,7 @@ from support.server import serve  # noqa: F401
 
 from pytest_ragweights import load_scenario
 from pytest_ragweights.core.findings import decide
-from pytest_ragweights.generate.ledger import read_ledger
+from pytest_ragweights.generation.ledger import read_ledger
 from pytest_ragweights.models.prompts.folders import PromptName
 from pytest_ragweights.models.prompts.prompt_file import parse
 from pytest_ragweights.project.overrules_file import read_decisions

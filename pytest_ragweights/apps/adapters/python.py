@@ -15,8 +15,7 @@ from ..app_type import Ask, EmptyIfNull, OptionError
 def _target(target: str) -> str:
     if not TARGET.fullmatch(target):
         raise ValueError('expected "module:function", such as "myapp.rag:answer" for myapp/rag.py')
-    # Scenarios that `ragweights init FOLDER` wrote may name its stand-in app by the folder it was in.
-    return target.replace("pytest_ragweights.generation.", "pytest_ragweights.generate.")
+    return target
 
 
 class PythonOptions(Section):

@@ -8,13 +8,13 @@ from ...core.errors import shown
 from ...core.prices import CURRENCY
 from ...core.scenario import Scenario
 from ...core.util.text import clip, counted, plain_number
-from ...generate.audit import STALE_REASONS, listed
-from ...generate.derived import Derivation
-from ...generate.ledger import ledger_path
-from ...generate.planted_instructions import planted_folder
-from ...generate.update import Outcome, writing_model
-from ...generate.work import Work
-from ...generate.writing import QUESTIONS_A_CHECK, REQUESTS_A_QUESTION, requests_for
+from ...generation.audit import STALE_REASONS, listed
+from ...generation.derived import Derivation
+from ...generation.ledger import ledger_path
+from ...generation.planted_instructions import planted_folder
+from ...generation.update import Outcome, writing_model
+from ...generation.work import Work
+from ...generation.writing import QUESTIONS_A_CHECK, REQUESTS_A_QUESTION, requests_for
 from .phrases import usage_phrase
 
 _MOST_DOCUMENTS_LISTED = 20

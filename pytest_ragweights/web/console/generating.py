@@ -6,9 +6,9 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.scenario import Scenario
-from ...generate.audit import Entry, audit_dataset
-from ...generate.ledger import QUOTE_FIELDS
-from ...generate.update import writing_model
+from ...generation.audit import Entry, audit_dataset
+from ...generation.ledger import QUOTE_FIELDS
+from ...generation.update import writing_model
 from ...project.scenario_file import load_without_conftests
 from ...views.words import Phrase, listed
 from ..roots import is_within

@@ -7,7 +7,7 @@ from support.console import SUITE, console, reader  # noqa: F401
 from support.judge import Reply, error
 from support.server import serve  # noqa: F401
 
-from pytest_ragweights.generate.update import writing_model
+from pytest_ragweights.generation.update import writing_model
 from pytest_ragweights.project.scenario_file import load_scenario
 from pytest_ragweights.web.console import profiles as profiles_module
 

@@ -10,7 +10,7 @@ from support.document_files import pdf, word
 from support.generating import SUITE, manual, suite  # noqa: F401
 
 from pytest_ragweights import load_scenario
-from pytest_ragweights.generate.picking import Shares
+from pytest_ragweights.generation.picking import Shares
 from pytest_ragweights.project.datasets import load_dataset
 
 

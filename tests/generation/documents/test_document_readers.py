@@ -8,7 +8,7 @@ import pytest
 from support.document_files import pdf, word
 
 from pytest_ragweights.core.errors import InputError
-from pytest_ragweights.generate.documents import find_files, read_documents
+from pytest_ragweights.generation.documents import find_files, read_documents
 
 ENGLISH = "The kettle boils two litres in three minutes."
 CHINESE = "净水器的滤芯每六个月需要更换一次。"
@@ -115,7 +115,7 @@ def test_a_file_that_is_not_read_whole_is_named_with_the_reason(read, name, cont
 
 def test_without_the_extra_markdown_is_read_and_a_pdf_names_the_extra(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    monkeypatch.delitem(sys.modules, "pytest_ragweights.generate.documents.pdf", raising=False)
+    monkeypatch.delitem(sys.modules, "pytest_ragweights.generation.documents.pdf", raising=False)
     library = read({"a.pdf": pdf([ENGLISH]), "a.md": ENGLISH})
     assert (list(library.documents), library.unreadable) == (["a.md"], {"a.pdf"})
     assert "[documents]" in library.warnings[0]

@@ -8,7 +8,7 @@ import pytest
 from support.generating import suite  # noqa: F401
 from support.project import good
 
-from pytest_ragweights.generate.derived import with_typos
+from pytest_ragweights.generation.derived import with_typos
 
 _APP = """
 import pathlib, re

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from pytest_ragweights.generate.documents import find_files, read_documents
-from pytest_ragweights.generate.drafts import AskedQuestions, fault_of
-from pytest_ragweights.generate.languages import answers_in_kind
-from pytest_ragweights.generate.passages import find_quote, passages_of
+from pytest_ragweights.generation.documents import find_files, read_documents
+from pytest_ragweights.generation.drafts import AskedQuestions, fault_of
+from pytest_ragweights.generation.languages import answers_in_kind
+from pytest_ragweights.generation.passages import find_quote, passages_of
 
 
 @pytest.mark.parametrize(

@@ -264,7 +264,7 @@ def test_a_run_reads_a_pdf_only_if_it_has_changed(suite, monkeypatch):
     suite.scenario(keys=ONLINE, sources="../docs/*.pdf", count=1)
     suite.generate()
     with monkeypatch.context() as patch:
-        patch.setattr("pytest_ragweights.generate.documents.pdf.read_pdf", None)
+        patch.setattr("pytest_ragweights.generation.documents.pdf.read_pdf", None)
         assert run_of(suite)[1] == []
     suite.document("fan.pdf", pdf(["The fan turns 700 times in a minute."]))
     suite.project.run().stdout.fnmatch_lines(["*fan.pdf no longer says*900 times*"])

@@ -7,9 +7,9 @@ import pytest
 from support.document_files import drawn_pdf, run, word_xml
 from support.generating import suite  # noqa: F401
 
-from pytest_ragweights.generate.audit import audit_dataset
-from pytest_ragweights.generate.documents import read_documents
-from pytest_ragweights.generate.ledger import Quote, Row
+from pytest_ragweights.generation.audit import audit_dataset
+from pytest_ragweights.generation.documents import read_documents
+from pytest_ragweights.generation.ledger import Quote, Row
 from pytest_ragweights.project.scenario_file import load_without_conftests
 
 FACT = "The pool opens at 7 every morning."
