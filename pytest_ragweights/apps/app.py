@@ -53,6 +53,7 @@ class App:
         self.notes: dict[str, None] = {}  # warnings, each once
         self._built = built
         self._timeout = settings.timeout
+        self._restarts: set[Callable[[], None]] = set()
         self.concurrency = settings.concurrency
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._shared_slot: Callable[[int], AbstractAsyncContextManager[object]] = nullcontext
@@ -72,6 +73,11 @@ class App:
         """
         if self._is_limit_set or isinstance(self._built, RemoteApp):
             self._shared_slot = slot
+
+    def restart_timeouts(self) -> None:
+        """Give each open question its whole time again, as it may be waiting behind the judge's requests."""
+        for restart in self._restarts:
+            restart()
 
     async def ask(self, sample: Sample, using: Ask | None = None, expected: Collection[str] = ()) -> Sample:
         """The sample with what the app said, or an AppError. `using` is the fixture's value, if it is one.
@@ -113,13 +119,14 @@ class App:
     async def _call(self, sample: Sample, app: Any) -> tuple[Any, float]:
         if isinstance(app, RemoteApp):
             timeout = self._timeout * app.most_questions(sample)
-            return await call(app.ask, sample, self._inputs, timeout=timeout)
+            return await call(app.ask, sample, self._inputs, timeout=timeout, restarts=self._restarts)
         if not callable(app):
             raise AppError(
                 f"the fixture {self.fixture!r} gave {kind_of(app)}; expected a function of the question."
             )
         named = (self._arguments or Arguments(app, self._inputs)).of(sample)
-        return await call(partial(app, **named) if named else app, sample.question, timeout=self._timeout)
+        ask = partial(app, **named) if named else app
+        return await call(ask, sample.question, timeout=self._timeout, restarts=self._restarts)
 
     async def aclose(self) -> None:
         if self.capture:

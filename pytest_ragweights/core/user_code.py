@@ -104,26 +104,40 @@ async def call(
     timeout: float,
     who: str = "app",
     key: str = "app_adapter.timeout",
+    restarts: set[Callable[[], None]] | None = None,
 ) -> tuple[Any, float]:
     """What a sync or async function returns, and the seconds that it took.
 
     Any failure is an AppError, which names `who` failed and the `key` that sets the time-out.
+    While it runs, `restarts` holds a function that starts the time-out anew.
     """
+    loop, restarts = asyncio.get_running_loop(), set() if restarts is None else restarts
+    started, allowed = loop.time(), timeout
+
+    def restart() -> None:
+        nonlocal allowed
+        if not deadline.expired():
+            allowed = loop.time() - started + timeout
+            deadline.reschedule(loop.time() + timeout)
+
     outcome, is_async = _Outcome(0.0), inspect.iscoroutinefunction(function)
     try:
         async with asyncio.timeout(timeout) as deadline:
+            restarts.add(restart)
             if is_async:
                 outcome = await _on_app_loop(function, partial(function, *args), deadline, timeout)
             else:
                 outcome = await in_daemon_thread(partial(copy_context().run, _run, function, args))
             if inspect.isawaitable(pending := outcome.value):
                 is_async, spent = True, outcome.seconds
-                outcome = await _on_app_loop(function, lambda: pending, deadline, timeout - spent)
+                outcome = await _on_app_loop(function, lambda: pending, deadline, allowed - spent)
                 outcome = _Outcome(spent + outcome.seconds, outcome.value, outcome.error)
     except TimeoutError:
         outcome = _Outcome(float("inf"))
+    finally:
+        restarts.discard(restart)
     # An app that holds the interpreter's lock can finish late before the timer fires.
-    if outcome.seconds > timeout:
+    if outcome.seconds > allowed:
         blocks = is_async and not _is_ours(function)
         hint = f" A blocking call in an async {who} also holds up its other questions." if blocks else ""
         raise NoAnswerInTimeError(f"the {who} gave no answer in {timeout:g} s ({key}).{hint}", timeout)

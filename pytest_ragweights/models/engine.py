@@ -84,7 +84,7 @@ class Engine:
         self.memo = Memo(self.cache)
         self._retries = retries
         self._sends_nothing = cache_mode == "only"
-        self._slots = slots
+        self.slots = slots
         self._prompt_folder = prompt_folder
         self._one_chat_pool = one_chat_pool
         self._prompts: dict[str, PromptSet] = {}
@@ -131,7 +131,7 @@ class Engine:
         if name not in self.endpoints:
             place = model.base_url.rstrip("/") or model.name
             pool = api if api == "chat" and self._one_chat_pool else f"{api} {place}"
-            self.endpoints[name] = Endpoint(model, api, transport(api), self._slots, pool, self._retries)
+            self.endpoints[name] = Endpoint(model, api, transport(api), self.slots, pool, self._retries)
         return self.endpoints[name]
 
 

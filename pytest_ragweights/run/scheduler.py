@@ -3,9 +3,10 @@
 import asyncio
 import itertools
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from ..apps import App
@@ -15,6 +16,7 @@ from ..core.samples import Sample
 from ..models.cache import Cache
 from ..models.engine import Engine
 from ..models.hosted.limits import SlotKeeper, Slots
+from ..models.hosted.remote import Remote
 from .options import RunOptions
 from .plan import Plan
 from .sample_scorer import SampleScorer
@@ -49,7 +51,16 @@ class Scheduler:
             app = plan.open_app()
         if app and app not in self._apps:
             self._apps.append(app)
+            models = (model for model in plan.judge.models.values() if isinstance(model, Remote))
+            if servers := {model.base_url.rstrip("/") for model in models if model.is_self_hosted}:
+                self.engine.slots.replies.listeners.add(partial(self._hear_of_reply, app, servers))
         return Draws(self, SampleScorer(plan, self.engine, app), app)
+
+    def _hear_of_reply(self, app: App, servers: Collection[str], server: str) -> None:
+        """A team's own server, such as Ollama, may have the app's requests in one queue with the judge's."""
+        if server in servers:
+            with suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(app.restart_timeouts)
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)

@@ -71,6 +71,42 @@ def test_waiting_in_a_servers_queue_is_no_time_out(project, judge):
     assert project.last_run().usage.retries == 0
 
 
+SHARING_APP = """
+import json, time, urllib.request
+
+def answer(question):
+    if question == "Stuck?":
+        time.sleep(60)
+    time.sleep(0.1)  # the judge's requests for the last answer get in first
+    body = json.dumps({"model": "own", "input": [question]}).encode()
+    request = urllib.request.Request("%s/embeddings", body, {"Content-Type": "application/json"})
+    urllib.request.urlopen(request)
+    return {"answer": %r, "contexts": %r}
+"""
+
+
+def test_an_app_that_waits_behind_the_judge_is_no_time_out_but_a_stuck_one_is(project, judge):
+    judge.respond = one_at_a_time()
+    project.write("sharing.py", SHARING_APP % (judge.url, good(1)["answer"], good(1)["contexts"]))
+    rows = [
+        {"sample_id": f"q{n}", "question": f"Which {n}?", "ground_truth": f"Number {n}."} for n in range(3)
+    ]
+    project.scenario(
+        rows=[*rows, {"sample_id": "stuck", "question": "Stuck?", "ground_truth": "No."}],
+        metrics=["context_recall"],
+        judge_method="compact",
+        mode="online",
+        app_adapter={"type": "python", "target": "sharing:answer", "timeout": 1, "concurrency": 1},
+        judge={"base_url": judge.url, "api_key_env": None, "timeout": 1.2, "repeats": 10},
+    )
+    project.run()
+
+    *answered, stuck = project.last_run().samples
+    assert [result.error for result in answered] == [""] * 3
+    assert max(result.latency for result in answered) > 1
+    assert "gave no answer in 1 s" in stuck.error
+
+
 def test_a_rate_limit_loses_no_sample(project, judge):
     judge.admits, judge.chat_latency = 3, 0.02
     write(project, 60)
