@@ -40,7 +40,7 @@ def respond(cases, request):
 
 
 def main():
-    os.environ["OPENAI_API_KEY"] = "none"
+    os.environ["JUDGE_KEY"] = "not-a-real-key"
     workloads = {"short": short_cases(SAMPLES, False)}
     if sys.argv[1:]:
         workloads["real length"] = drawn_cases(Path(sys.argv[1]), SAMPLES, False)

@@ -34,6 +34,7 @@ class Timed(NamedTuple):
 
 def execute(command, folder, may_fail=False, **variables):
     environment = os.environ | {"PYTHONPATH": str(TESTS), "RAGAS_DO_NOT_TRACK": "true", **variables}
+    environment["JUDGE_KEY"] = "not-a-real-key"
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     launched = [sys.executable, "-S", "-c", _LAUNCHER, *command]
     done = subprocess.run(launched, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True)
@@ -50,7 +51,8 @@ def write_suite(folder, rows, metrics, judge=None, **keys):
     scenario = {"dataset": "samples.jsonl", "metrics": metrics, **keys}
     if judge:
         scenario |= {"judge_model": "fake-chat", "embedding_model": "fake-embed"}
-        scenario["judge"] = {"base_url": judge.url, "api_key_env": None, "concurrency": CONCURRENCY}
+        # With a key, as a provider that bills its tokens has.
+        scenario["judge"] = {"base_url": judge.url, "api_key_env": "JUDGE_KEY", "concurrency": CONCURRENCY}
     (folder / "suite.yaml").write_text(json.dumps(scenario))
 
 

@@ -228,6 +228,7 @@ class Endpoint:
                     whole = self._parameters.complete(body, request.trial)
                     reply = await self._post(whole, request)
                     if not isinstance(reply, Fault):
+                        self._parameters.answered(reply)
                         self._limit.go_together()
                         bill.cost = self._charge(reply, request.requester.meter)
                         return reply

@@ -63,6 +63,11 @@ class Parameters:
         merged = {"model": self._model.name, **body, **optional, **self._model.extra_body}
         return {name: value for name, value in merged.items() if value is not None}
 
+    def answered(self, reply: object) -> None:
+        """Only llama.cpp, which adds `timings` to its replies, is known to read a schema beside JSON mode."""
+        if not (isinstance(reply, dict) and "timings" in reply):
+            self._thrifty_forms = _THRIFTY_FORMS
+
     def succeeded(self, trial: Trial) -> None:
         """Record the form that worked.
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support.judge import error
+from support.judge import completion, error
 from support.project import FLAGS, SEVEN_METRICS, good, made_up, scores_of
 from support.workload import workload
 
@@ -289,8 +289,15 @@ def test_only_a_server_without_a_key_gets_the_schema_at_once(project, judge, ref
     judge.forget()
     compact(project, [good(1)], judge={"base_url": judge.url, "api_key_env": None})
     project.run().assert_outcomes(passed=2)
-    assert with_schema() == ([True, False, False] if refusal else [True, True])
+    assert with_schema() == ([True, False, False] if refusal else [True, False])
     assert {request.body["response_format"]["type"] for request in judge.chats} == {"json_object"}
+
+
+def test_llama_cpp_gets_the_schema_with_every_request(project, judge, monkeypatch):
+    monkeypatch.setattr("support.judge.completion", lambda *a, **k: completion(*a, **k) | {"timings": {}})
+    compact(project, [good(1)], judge={"base_url": judge.url, "api_key_env": None})
+    project.run().assert_outcomes(passed=2)
+    assert ["schema" in request.body["response_format"] for request in judge.chats] == [True, True]
 
 
 def test_a_list_of_claims_is_bounded_and_a_full_one_hides_nothing(project, judge):
