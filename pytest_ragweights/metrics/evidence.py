@@ -5,9 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..core.results import TOLERANCE, SampleResult, Verdict
-from ..core.results import Cause as Cause
-from ..core.results import Clue as Clue
+from ..core.results import TOLERANCE, Cause, Clue, SampleResult, Verdict
 from .language.overlap import source_passages
 from .language.refusals import is_refusal
 

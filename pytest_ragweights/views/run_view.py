@@ -4,7 +4,7 @@ A new kind of finding needs only the message `finding_CODE`, and a new caveat `c
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -251,6 +251,14 @@ class RunView:
         """An accepted change comes before the one from the baseline."""
         sides = {"accepted": self.run.reference, "baseline": self.run.comparison or self.run.provisional}
         return {name: comparison for name, comparison in sides.items() if comparison}
+
+    def were_compared(self, results: Iterable[SampleResult]) -> bool:
+        """Whether these samples were held to the baseline, in every metric."""
+        found = self.comparisons.get("baseline")
+        if not found or found.metrics_rescored or found.metrics_added:
+            return False
+        unpaired = {*found.added, *found.edited, *found.unscored, *found.rescored}
+        return unpaired.isdisjoint(result.sample.sample_id for result in results)
 
     @cached_property
     def diagnosis(self) -> Diagnosis:

@@ -2,7 +2,7 @@
 
 import pytest
 from support.graded import as_format_1, graded, scenario, store
-from support.project import good
+from support.project import good, made_up
 
 BOTH = {"metrics": ["quality", "harm"], "metric_weights": {"harm": 9}}
 
@@ -79,3 +79,15 @@ def test_a_baseline_that_mostly_no_longer_pairs_is_stale(project, fail_on, is_ol
     result.stdout.fnmatch_lines(["*the baseline is stale*2 removed; 3 edited", "*--rag-update-baseline."])
     scenario(project, rows[:4] + reworded[4:], fail_on=fail_on)
     assert project.run().ret == 0
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_only_a_sample_that_was_compared_is_said_not_to_have_fallen(project, is_new):
+    keys = {"judge_model": "lexical", "fail_on": "thresholds"}
+    rows = [*map(good, range(10)), made_up(10)]
+    project.scenario(rows=rows[:10] if is_new else rows, **keys)
+    project.run("--rag-update-baseline")
+    project.scenario(rows=rows, **keys)
+    said = project.run().stdout.str()
+
+    assert ": 1 sample" in said and (": 1 sample, with no fall since the baseline" in said) != is_new

@@ -6,11 +6,11 @@ from contextlib import suppress
 from statistics import quantiles
 
 from ...core.contexts import to_context
-from ...core.results import TOLERANCE, MetricInfo, SampleResult
+from ...core.results import TOLERANCE, Cause, Clue, MetricInfo, SampleResult
 from ...core.samples import Sample
 from ...metrics.builtin import BUILTIN_METRICS, metrics_that_see
 from ...metrics.builtin.base import Aspect
-from ...metrics.evidence import UNEXPLAINED, Cause, Clue, Evidence
+from ...metrics.evidence import UNEXPLAINED, Evidence
 from ...metrics.language.overlap import letters, source_passages
 from ...metrics.language.sentences import split_sentences
 from ...metrics.retrieval import hit_ranks, is_traceable

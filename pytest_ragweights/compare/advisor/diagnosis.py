@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar, get_args
 
 from ...core.comparison import Recurring
-from ...core.results import TOLERANCE, WEIGHTED_SCORE, Run, SampleResult, Setup
+from ...core.results import TOLERANCE, WEIGHTED_SCORE, Cause, Clue, Run, SampleResult, Setup
 from ...core.util.dotted_paths import cell_items
 from ...metrics.builtin import metrics_that_see
-from ...metrics.evidence import Cause, Clue
 from .causes import find_cause, off_topic_limit
 from .falls import find_recurring
 

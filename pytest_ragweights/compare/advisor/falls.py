@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from ...core.comparison import Comparison, Fall, Recurring
-from ...core.results import SampleResult, Setup
-from ...metrics.evidence import UNEXPLAINED, Clue
+from ...core.results import Clue, SampleResult, Setup
+from ...metrics.evidence import UNEXPLAINED
 from ...metrics.language.overlap import added_sentences, letters
 from .causes import find_cause_of_fall, off_topic_limit
 

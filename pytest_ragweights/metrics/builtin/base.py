@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar, Literal, NamedTuple
 
-from ...core.results import TOLERANCE, MetricResult, Verdict
+from ...core.results import TOLERANCE, Clue, MetricResult, Verdict
 from ...core.samples import Sample
-from ..evidence import UNEXPLAINED, Clue, Evidence
+from ..evidence import UNEXPLAINED, Evidence
 from ..facts import Facts
 from ..judge import FullJudge
 from ..metric import Metric

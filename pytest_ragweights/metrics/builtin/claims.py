@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Hashable, Sequence
 from itertools import chain
 from typing import Any, Literal
 
-from ...core.results import MetricResult, Verdict
+from ...core.results import Clue, MetricResult, Verdict
 from ...core.samples import Sample
 from ...core.util.awaiting import together
-from ..evidence import Clue, Evidence
+from ..evidence import Evidence
 from ..facts import Facts, Subject, share_supported
 from ..judge import RagasPrompts, Requests
 from ..language.refusals import is_refusal

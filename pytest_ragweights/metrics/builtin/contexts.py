@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import ClassVar
 
-from ...core.results import TOLERANCE, MetricResult, Verdict
+from ...core.results import TOLERANCE, Clue, MetricResult, Verdict
 from ...core.samples import Sample
 from ...core.util.awaiting import together
-from ..evidence import UNEXPLAINED, Clue, Evidence
+from ..evidence import UNEXPLAINED, Evidence
 from ..facts import Facts, Subject, share_supported
 from ..judge import RagasPrompts, Requests
 from ..outcomes import judged

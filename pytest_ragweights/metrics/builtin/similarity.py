@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ...core.results import MetricResult, Verdict
+from ...core.results import Clue, MetricResult, Verdict
 from ...core.samples import Sample
 from ...core.util.awaiting import together
-from ..evidence import Clue, Evidence
+from ..evidence import Evidence
 from ..facts import Facts, cosine
 from ..judge import FullJudge, RagasPrompts, Requests
 from ..outcomes import judged_by_cosine

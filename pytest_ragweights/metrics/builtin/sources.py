@@ -2,10 +2,10 @@
 
 import math
 
-from ...core.results import TOLERANCE
+from ...core.results import TOLERANCE, Clue
 from ...core.samples import Sample
 from ...core.util.text import clip
-from ..evidence import Clue, Evidence
+from ..evidence import Evidence
 from ..quotes import is_held, quotes_of
 from ..retrieval import describe_retrieval, expected_sources, hit_ranks
 from .base import BuiltinMetric

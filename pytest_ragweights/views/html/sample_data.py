@@ -4,9 +4,8 @@ from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 from ...core.comparison import Fall
-from ...core.results import WEIGHTED_SCORE, SampleResult, Verdict
+from ...core.results import WEIGHTED_SCORE, Clue, SampleResult, Verdict
 from ...core.util.dotted_paths import cell_items
-from ...metrics.evidence import Clue
 from ...metrics.expectations.columns import expectation_of
 from ..sample_view import MetricRow, SampleView, clue_phrases, kind_of
 from ..words import Phrase

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 from ...compare.advisor.diagnosis import Diagnosis, Finding, Loss, diagnose
 from ...compare.advisor.falls import falls_by_cause
 from ...core.comparison import UNUSABLE, Comparison, Fall, Recurring
-from ...core.results import Run
+from ...core.results import Cause, Run
 from ...core.util.text import clip
-from ...metrics.evidence import Cause
 from ..run_view import RunView
 from ..sample_view import clue_phrases
 from ..words import has_words, language_of, say

@@ -69,11 +69,8 @@ def run_lines(run: Run) -> list[str]:
 
 def _cause_lines(view: RunView, group: CauseGroup, examples: int) -> Iterator[str]:
     title, action = (say(f"cause_{group.cause}_{part}") for part in ("title", "action"))
-    how = (
-        " fell"
-        if group.has_fallen
-        else ", with no fall since the baseline" * ("baseline" in view.comparisons)
-    )
+    is_as_before = view.were_compared(example.result for example in group.examples)
+    how = " fell" if group.has_fallen else ", with no fall since the baseline" * is_as_before
     yield f"{title}: {counted(len(group.examples), 'sample')}{how}. {action}."
     for result, fall, statement in group.examples[:examples]:
         score = f"{fall.before:.2f} → {fall.after:.2f}" if fall else f"{result.weighted_score:.2f}"
