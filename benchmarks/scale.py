@@ -38,6 +38,8 @@ from pytest_ragweights.store.runs import read_run
 JUDGED = 100  # samples that the fake judge really judges
 COMMAND = [sys.executable, "-m", "pytest_ragweights"]
 FOUR_KEYLESS = ["faithfulness", "context_recall", "context_precision", "factual_correctness"]  # as init's
+KEYLESS = {"dataset": "samples.jsonl", "metrics": FOUR_KEYLESS, "judge_model": "lexical"}
+KEYLESS_RUN = [*PYTEST, "--rag-scenarios=keyless.yaml", "--rag-cache=off"]
 EVALUATE = f"""
 from pytest_ragweights import evaluate
 evaluate("samples.jsonl", {FOUR_KEYLESS}, judge_model="lexical", cache="off", progress=False)
@@ -96,7 +98,7 @@ def copies_of(rows, count):
 
 
 def prepare(folder, count):
-    """A project with a full cache, a baseline and two runs. In the second, one answer in nine has changed."""
+    """A project with a full cache, a baseline, and two runs of each judge. One answer in nine changes."""
     rows, project = workload(JUDGED), folder / str(count)
     versions = [rows, [answered_otherwise(row, number) for number, row in enumerate(rows)]]
     with FakeJudge() as judge:
@@ -112,27 +114,37 @@ def prepare(folder, count):
         for samples, flags in ((before, ["--rag-update-baseline"]), (after, [])):
             write_suite(project, samples, SEVEN_METRICS, judge)
             execute([*PYTEST, "--rag-scenarios=suite.yaml", *flags], project, may_fail=True)
+            (project / "keyless.yaml").write_text(json.dumps(KEYLESS))
+            execute(KEYLESS_RUN, project, may_fail=True)
+
+
+def first_runs(project, name):
+    return sorted((project / "rag-runs" / name).iterdir())[:2]
 
 
 def commands(project, count):
     """By its label, a function that runs each command and gives what it cost."""
-    before, after = sorted((project / "rag-runs/suite").iterdir())[:2]
-    keyless = {"dataset": "samples.jsonl", "metrics": FOUR_KEYLESS, "judge_model": "lexical"}
-    (project / "keyless.yaml").write_text(json.dumps(keyless))
+    before, after = first_runs(project, "suite")
+    keyless = first_runs(project, "keyless")
     shutil.copy(project / "suite.yaml", project / "plain.yaml")
     (project / "many.py").write_text(EMPTY_TESTS % count)
     sweep = ["sweep", "plain.yaml", "--set", "metric_weights.faithfulness=1,2", "--cache=only"]
+    overruling = ["--metric=faithfulness", "--score=0.5", "--note=read"]
     programs = {
         "pytest, as many empty tests, for scale": [*PYTEST, "many.py"],
         "pytest, cached": [*PYTEST, "--rag-scenarios=plain.yaml", "--rag-cache=only"],
         "pytest, cached, with a baseline": [*PYTEST, "--rag-scenarios=suite.yaml", "--rag-cache=only"],
-        "pytest, keyless": [*PYTEST, "--rag-scenarios=keyless.yaml", "--rag-cache=off"],
+        "pytest, keyless": KEYLESS_RUN,
         "`evaluate`, keyless": [sys.executable, "-c", EVALUATE],
         "`init`": [*COMMAND, "init", "samples.jsonl", "-o", "scratch/new.yaml"],
         "`check`": [*COMMAND, "check", "suite.yaml"],
+        "`compare`, keyless": [*COMMAND, "compare", *keyless],
+        "`report`, keyless": [*COMMAND, "report", keyless[1]],
+        "`review`, keyless": [*COMMAND, "review", "keyless.yaml"],
         "`compare`": [*COMMAND, "compare", before, after],
         "`report`": [*COMMAND, "report", after],
         "`review`": [*COMMAND, "review", "suite.yaml"],
+        "`review`: an overrule": [*COMMAND, "review", "suite.yaml", "q0-1", *overruling],
         "`calibrate`, cached": [*COMMAND, "calibrate", "plain.yaml", "--cache=only"],
         "`sweep` of two variants, cached": [*COMMAND, *sweep],
     }
@@ -145,7 +157,8 @@ def commands(project, count):
         label: partial(execute, command, project, may_fail=True) for label, command in programs.items()
     } | {
         "the console: opening the review queue": partial(serve, project, [], opening),
-        "the console: a save in it": partial(serve, project, [opening], (saving, overrule)),
+        "the console: saving an agreement": partial(serve, project, [opening], (saving, {"action": "agree"})),
+        "the console: saving an overrule": partial(serve, project, [opening], (saving, overrule)),
         "the API: the last call of a session": partial(session_cost, project, call, count),
     }
 
@@ -186,7 +199,7 @@ def session_cost(project, call, count):
 
 
 def clean(project):
-    kept = sorted((project / "rag-runs/suite").iterdir())[:2]
+    kept = [*first_runs(project, "suite"), *first_runs(project, "keyless")]
     for run in set(project.glob("rag-runs/*/*/")) - set(kept):
         shutil.rmtree(run)
     shutil.rmtree(project / "scratch", ignore_errors=True)

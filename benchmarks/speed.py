@@ -107,8 +107,8 @@ def print_table(title, cases, metrics, args):
         print_row("`compact`, of the best peer's", *(f"{share:.2f}" for share in shares))
     if {"RAGAS", DEFAULT} <= scores.keys():
         pairs = zip(scores[DEFAULT], scores["RAGAS"], strict=True)
-        gap = max(abs(ours[name] - theirs[name]) for ours, theirs in pairs for name in theirs)
-        print(f"\n`ragas` scores within {gap:.0e} of RAGAS.")
+        same = sum(all(abs(ours[name] - theirs[name]) < 1e-9 for name in theirs) for ours, theirs in pairs)
+        print(f"\n`ragas` gives RAGAS's scores for {same} of {many} samples. It reads refusals otherwise.")
     print()
 
 
