@@ -61,7 +61,7 @@ def test_no_model_is_applied_that_would_break_the_scenario(project, console, off
     console.scenarios()
     refused = apply(console, "answering", "scenarios/plain.yaml", name="office").json
     assert refused["code"] == "takesNoModel"
-    assert refused["detail"].endswith("only where the app is a Python function with a model parameter.")
+    assert refused["detail"].endswith("only where app_adapter is a Python function with a model parameter.")
     assert "needs an LLM" in apply(console, "judge").json["detail"]
     assert texts == {name: file.read_text() for name, file in files.items()}
 
