@@ -43,8 +43,15 @@ def create_app(
     roots = find_roots(folder)
     # A cache in the served folder holds verdicts that were paid for.
     absorb_cache(roots.rootdir / CACHE_FOLDER, roots.served / CACHE_FOLDER)
-    # FastAPI's own docs pages load their scripts from a CDN.
-    app = FastAPI(title="ragweights", version=version("pytest-ragweights"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="ragweights",
+        version=version("pytest-ragweights"),
+        # FastAPI's own docs pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        # It would send each URL, and so the token, to any tracing that the project set up for its app.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
     add_api(app, roots, api_like, max_calls, max_cost)
     add_console(app, roots)
     app.include_router(page_routes())

@@ -1,6 +1,7 @@
 """`ragweights serve`, as a user starts and stops it."""
 
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -72,6 +73,45 @@ def test_a_job_survives_a_killed_server_and_ctrl_c_ends_quietly(project, judge, 
         assert waiting.result().status == 503
     assert "Traceback" not in process.communicate()[0]
     assert project.last_run("session-night").verdict == "passed"
+
+
+TRACING_CONFTEST = """
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
+
+provider = TracerProvider()
+provider.add_span_processor(SimpleSpanProcessor(ConsoleSpanExporter(out=open("spans.txt", "a"))))
+trace.set_tracer_provider(provider)
+trace.get_tracer("app").start_span("the app's own").end()
+"""
+
+
+def log_in_and_stop(project, start, monkeypatch):
+    project.scenario(judge_model="lexical")
+    monkeypatch.setenv("RAGWEIGHTS_TOKEN", token := "a-token-for-these-tests")
+    process, client = start("--api-scenario=scenarios/suite.yaml")
+    assert client.get(f"/?token={token}").status == 303
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+
+
+@pytest.mark.slow
+def test_no_request_reaches_the_tracing_that_a_conftest_sets_up(project, start, monkeypatch):
+    project.write("conftest.py", TRACING_CONFTEST)
+    log_in_and_stop(project, start, monkeypatch)
+    spans = (project.path / "spans.txt").read_text()
+    assert set(re.findall(r'^    "name": "(.*)"', spans, re.MULTILINE)) == {"the app's own"}
+
+
+@pytest.mark.slow
+def test_variables_meant_for_the_app_export_nothing(project, start, monkeypatch):
+    with server.listen("127.0.0.1", 0) as collector:
+        monkeypatch.setenv("FASTAPI_OTEL_AUTO_CONFIGURE", "true")
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{collector.getsockname()[1]}")
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "1")
+        log_in_and_stop(project, start, monkeypatch)
+        assert select.select([collector], [], [], 0)[0] == []
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "judge.test"])
