@@ -64,9 +64,14 @@ class Parameters:
         return {name: value for name, value in merged.items() if value is not None}
 
     def answered(self, reply: object) -> None:
-        """Only llama.cpp, which adds `timings` to its replies, is known to read a schema beside JSON mode."""
-        if not (isinstance(reply, dict) and "timings" in reply):
-            self._thrifty_forms = _THRIFTY_FORMS
+        """Learn which server this is. Two are known to hold a model to a schema at no cost in tokens."""
+        match reply:
+            case {"timings": _}:  # llama.cpp
+                self._thrifty_forms = _SELF_HOSTED_FORMS
+            case {"system_fingerprint": "fp_ollama"}:
+                self._thrifty_forms = FORMS
+            case _:
+                self._thrifty_forms = _THRIFTY_FORMS
 
     def succeeded(self, trial: Trial) -> None:
         """Record the form that worked.

@@ -300,6 +300,18 @@ def test_llama_cpp_gets_the_schema_with_every_request(project, judge, monkeypatc
     assert ["schema" in request.body["response_format"] for request in judge.chats] == [True, True]
 
 
+@pytest.mark.parametrize(
+    ("mark", "form"), [({"timings": {}}, "schema"), ({"system_fingerprint": "fp_ollama"}, "json_schema")]
+)
+def test_a_server_whose_schemas_are_free_gets_them_once_it_has_replied(
+    project, judge, monkeypatch, mark, form
+):
+    monkeypatch.setattr("support.judge.completion", lambda *a, **k: completion(*a, **k) | mark)
+    compact(project, [good(1)])
+    project.run().assert_outcomes(passed=2)
+    assert [form in request.body["response_format"] for request in judge.chats] == [False, True]
+
+
 def test_a_list_of_claims_is_bounded_and_a_full_one_hides_nothing(project, judge):
     answer = "The pool opens early. It has towels, lockers, showers and a sauna."
     claims = {1: ["The pool opens.", "The pool opens soon."], 2: ["It has towels, lockers and a sauna."]}
