@@ -30,6 +30,7 @@ PEERS = Path(__file__).resolve().parent / "peers"
 EMBEDDING_SECONDS = 0.1
 DEEPEVAL_CONCURRENCY = 80  # it limits cases, not requests: 16 cases, of up to five at once
 DEFAULT, COMPACT = "ours, `ragas`", "ours, `compact`"
+AS_INIT_WRITES = "ours, `compact`, with no `concurrency`"
 
 
 class Measured(NamedTuple):
@@ -57,7 +58,9 @@ def measure(tool, command, metrics, args, *runs):
     with FakeJudge(args.chat_seconds, EMBEDDING_SECONDS) as judge, tempfile.TemporaryDirectory() as name:
         for cases in runs:
             folder, judge.respond = Path(name), partial(respond, cases)
-            write_suite(folder, [case.row for case in cases], metrics, judge)
+            write_suite(
+                folder, [case.row for case in cases], metrics, judge, finds_limit=tool == AS_INIT_WRITES
+            )
             timed = execute(command(judge.url), folder)
             if judge.most_in_flight > (DEEPEVAL_CONCURRENCY if tool == "DeepEval" else CONCURRENCY):
                 sys.exit(f"{tool} had {judge.most_in_flight} requests in flight")
@@ -86,7 +89,7 @@ def tools_for(metrics, args):
         runner = [python, PEERS / "run_promptfoo.py", args.promptfoo]
         tools["promptfoo"] = lambda url: [*runner, url, data, str(CONCURRENCY)]
     tools[DEFAULT] = lambda url: OURS
-    tools[COMPACT] = lambda url: [*OURS, "--rag-judge-method=compact"]
+    tools[COMPACT] = tools[AS_INIT_WRITES] = lambda url: [*OURS, "--rag-judge-method=compact"]
     return {name: tool for name, tool in tools.items() if re.search(args.only, name)}
 
 
@@ -101,7 +104,7 @@ def print_table(title, cases, metrics, args):
         figures[tool], scores[tool] = (*first[:4], small.whole_seconds, *second[:4]), first.scores
         forms = ("{:.1f}", "{:,.0f}", "{:,.0f}", "{:.1f} s")
         print_row(tool, *map(str.format, (*forms, "{:.1f} s", *forms), figures[tool]))
-    peers = [row for tool, row in figures.items() if tool not in (DEFAULT, COMPACT)]
+    peers = [row for tool, row in figures.items() if not tool.startswith("ours")]
     if peers and COMPACT in figures:
         shares = (ours / min(theirs) for ours, *theirs in zip(figures[COMPACT], *peers, strict=True))
         print_row("`compact`, of the best peer's", *(f"{share:.2f}" for share in shares))

@@ -44,7 +44,7 @@ def execute(command, folder, may_fail=False, **variables):
     return Timed(output, *map(float, figures.split()))
 
 
-def write_suite(folder, rows, metrics, judge=None, **keys):
+def write_suite(folder, rows, metrics, judge=None, *, finds_limit=False, **keys):
     folder.mkdir(exist_ok=True)
     (folder / "pytest.ini").write_text(INI)
     (folder / "samples.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -52,7 +52,8 @@ def write_suite(folder, rows, metrics, judge=None, **keys):
     if judge:
         scenario |= {"judge_model": "fake-chat", "embedding_model": "fake-embed"}
         # With a key, as a provider that bills its tokens has.
-        scenario["judge"] = {"base_url": judge.url, "api_key_env": "JUDGE_KEY", "concurrency": CONCURRENCY}
+        scenario["judge"] = {"base_url": judge.url, "api_key_env": "JUDGE_KEY"}
+        scenario["judge"] |= {} if finds_limit else {"concurrency": CONCURRENCY}
     (folder / "suite.yaml").write_text(json.dumps(scenario))
 
 
