@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import filterfalse, islice
 
 from .sentences import split_sentences
 
@@ -35,12 +36,13 @@ def source_passages(text: str, passages: Sequence[str]) -> set[int]:
     """The numbers, from 1, of the passages that hold most of the text's wording. Empty if none holds half."""
     wanted = _pieces(text)
     is_short = len(next(iter(wanted))) < _PIECE  # then only the same text holds it
-    shares = [
-        sum(map(plain.__eq__ if is_short else plain.__contains__, wanted)) / len(wanted)
-        for plain in map(letters, passages)
-    ]
-    best = max(_LEAST_OVERLAP, *shares, 0)
-    return {number for number, share in enumerate(shares, 1) if share == best}
+    fewest, lacking = int((1 - _LEAST_OVERLAP) * len(wanted)), []
+    for plain in map(letters, passages):
+        # A piece that is not there costs a whole search, so counting stops once the passage has lost.
+        absent = filterfalse(plain.__eq__ if is_short else plain.__contains__, wanted)
+        lacking.append(len([*islice(absent, fewest + 1)]))
+        fewest = min(fewest, lacking[-1])
+    return {number for number, count in enumerate(lacking, 1) if count == fewest}
 
 
 def resemblance(one: str, other: str) -> float:
