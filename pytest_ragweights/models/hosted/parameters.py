@@ -101,10 +101,11 @@ class Parameters:
                 self._refused.add(trial.form)
             return True
         # Some gateways fail on a schema without saying why, and some servers ignore one.
-        is_suspect = (fault.status or 0) >= 500 or fault.problem in ("not_json", "schema")
-        if is_suspect and is_untried and trial.form == "json_schema":
+        has_crashed = (fault.status or 0) >= 500
+        is_suspect = has_crashed or fault.problem in ("not_json", "schema")
+        if (is_suspect and is_untried and trial.form == "json_schema") or (has_crashed and is_exact):
             trial.doubts += 1
-            if trial.doubts == _FAILURES_TO_DOUBT_A_SCHEMA and "json_object" not in self._refused:
+            if trial.doubts >= _FAILURES_TO_DOUBT_A_SCHEMA and "json_object" not in self._refused:
                 trial.failed.add(trial.form)
         return False
 

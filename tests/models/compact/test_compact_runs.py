@@ -312,6 +312,20 @@ def test_a_server_whose_schemas_are_free_gets_them_once_it_has_replied(
     assert [form in request.body["response_format"] for request in judge.chats] == [False, True]
 
 
+@pytest.mark.parametrize("mark", [{"timings": {}}, {"system_fingerprint": "fp_ollama"}])
+def test_a_schema_that_crashes_the_server_loses_no_sample(project, judge, monkeypatch, mark):
+    def respond(request):
+        has_schema = request.body["response_format"].keys() != {"type"}
+        return error(500, "the runner stopped") if has_schema and "Kettle 3 " in request.prompt else None
+
+    monkeypatch.setattr("support.judge.completion", lambda *a, **k: completion(*a, **k) | mark)
+    monkeypatch.setattr("pytest_ragweights.models.hosted.endpoint._delay", lambda *_: 0.001)
+    judge.respond = respond
+    compact(project, [good(n) for n in range(1, 5)], judge={"concurrency": 1})
+    project.run().assert_outcomes(passed=5)
+    assert 500 in {request.status for request in judge.chats}
+
+
 def test_a_list_of_claims_is_bounded_and_a_full_one_hides_nothing(project, judge):
     answer = "The pool opens early. It has towels, lockers, showers and a sauna."
     claims = {1: ["The pool opens.", "The pool opens soon."], 2: ["It has towels, lockers and a sauna."]}
