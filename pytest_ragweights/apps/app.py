@@ -74,10 +74,11 @@ class App:
         if self._is_limit_set or isinstance(self._built, RemoteApp):
             self._shared_slot = slot
 
-    def restart_timeouts(self) -> None:
-        """Give each open question its whole time again, as it may be waiting behind the judge's requests."""
-        for restart in self._restarts:
-            restart()
+    def restart_timeouts(self, judge_seconds: float) -> None:
+        """After a slow reply from the judge, give each open question its time again: it may be next."""
+        if judge_seconds > self._timeout / 4:
+            for restart in self._restarts:
+                restart()
 
     async def ask(self, sample: Sample, using: Ask | None = None, expected: Collection[str] = ()) -> Sample:
         """The sample with what the app said, or an AppError. `using` is the fixture's value, if it is one.

@@ -140,7 +140,9 @@ async def call(
     if outcome.seconds > allowed:
         blocks = is_async and not _is_ours(function)
         hint = f" A blocking call in an async {who} also holds up its other questions." if blocks else ""
-        raise NoAnswerInTimeError(f"the {who} gave no answer in {timeout:g} s ({key}).{hint}", timeout)
+        if allowed > timeout:
+            hint = f" As the judge's server was slow, it had {allowed:.1f} s in all.{hint}"
+        raise NoAnswerInTimeError(f"the {who} gave no answer in {timeout:g} s ({key}).{hint}", allowed)
     if isinstance(outcome.error, AppError):
         raise outcome.error
     if outcome.error is not None:

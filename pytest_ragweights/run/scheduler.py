@@ -56,11 +56,11 @@ class Scheduler:
                 self.engine.slots.replies.listeners.add(partial(self._hear_of_reply, app, servers))
         return Draws(self, SampleScorer(plan, self.engine, app), app)
 
-    def _hear_of_reply(self, app: App, servers: Collection[str], server: str) -> None:
+    def _hear_of_reply(self, app: App, servers: Collection[str], server: str, seconds: float) -> None:
         """A team's own server, such as Ollama, may have the app's requests in one queue with the judge's."""
         if server in servers:
             with suppress(RuntimeError):  # the loop has closed
-                self._loop.call_soon_threadsafe(app.restart_timeouts)
+                self._loop.call_soon_threadsafe(app.restart_timeouts, seconds)
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)

@@ -257,10 +257,8 @@ class Endpoint:
         request.seconds = time.monotonic() - started
         if not isinstance(reply, Fault):
             _log.debug("%s: answered in %.2f s", what, request.seconds)
-            # Whatever is queued ahead of a request that nears its time-out has waited as long.
-            if request.seconds > self._long_wait:
-                self._slots.replies.announce(self._server)
-            else:
+            self._slots.replies.announce(self._server, request.seconds)
+            if request.seconds <= self._long_wait:  # a slower one is heard of, as by everyone else
                 self._put_off_deadlines()
         return reply
 
@@ -279,8 +277,9 @@ class Endpoint:
             return Fault("transient", f"no reply within {timeout:g} s (judge.timeout)", problem="silence")
         return reply
 
-    def _hear_of_reply(self, server: str) -> None:
-        if server == self._server and self._deadlines:
+    def _hear_of_reply(self, server: str, seconds: float) -> None:
+        # Whatever is queued ahead of a request that nears its time-out has waited as long.
+        if server == self._server and seconds > self._long_wait and self._deadlines:
             with suppress(RuntimeError):  # the loop has closed
                 self._loop.call_soon_threadsafe(self._put_off_deadlines)
 

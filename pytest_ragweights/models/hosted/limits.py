@@ -34,23 +34,23 @@ class Release(Protocol):
 
 
 class Replies:
-    """Tells all who wait for a server that it has answered, since its models may share one queue.
+    """Tells all who wait for a server that it has answered, and after how long, as they may share one queue.
 
     Any thread may call it. `relay` tells the run's other processes.
     """
 
-    def __init__(self, relay: Callable[[str], None] | None = None) -> None:
-        self.listeners: set[Callable[[str], None]] = set()
+    def __init__(self, relay: Callable[[str, float], None] | None = None) -> None:
+        self.listeners: set[Callable[[str, float], None]] = set()
         self._relay = relay
 
-    def announce(self, server: str) -> None:
-        self.deliver(server)
+    def announce(self, server: str, seconds: float) -> None:
+        self.deliver(server, seconds)
         if self._relay:
-            self._relay(server)
+            self._relay(server, seconds)
 
-    def deliver(self, server: str) -> None:
+    def deliver(self, server: str, seconds: float) -> None:
         for listener in list(self.listeners):
-            listener(server)
+            listener(server, seconds)
 
 
 class Slots(Protocol):

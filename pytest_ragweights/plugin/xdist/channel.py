@@ -120,7 +120,7 @@ class _WorkerConnection:
                 self._open_requests[number] = slots.request(pool, limit, grant, *expected)
             case ("release", number, was_used, *cost):
                 self._open_requests.pop(number)(was_used, *cost)
-            case ("replied", _):
+            case ("replied", *_):
                 self._controller.tell_workers(*message, but=self._channel)
             case ("event", text):
                 from ...run.events import Event
@@ -222,8 +222,8 @@ class WorkerChannel:
                     grant(denial)
             case ("ledger", name, *news):
                 self._ledgers.get(name, lambda _: None)(news)
-            case ("replied", server):
-                self.replies.deliver(server)
+            case ("replied", server, seconds):
+                self.replies.deliver(server, seconds)
             case ("cached", number, entries):
                 if read := self._cache_reads.pop(number, None):
                     read.set_result(entries)

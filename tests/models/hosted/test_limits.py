@@ -85,7 +85,8 @@ def answer(question):
 """
 
 
-def test_an_app_that_waits_behind_the_judge_is_no_time_out_but_a_stuck_one_is(project, judge):
+@pytest.mark.parametrize("judge_timeout", [1.2, 300])
+def test_an_app_that_waits_behind_the_judge_is_no_time_out_but_a_stuck_one_is(project, judge, judge_timeout):
     judge.respond = one_at_a_time()
     project.write("sharing.py", SHARING_APP % (judge.url, good(1)["answer"], good(1)["contexts"]))
     rows = [
@@ -97,7 +98,7 @@ def test_an_app_that_waits_behind_the_judge_is_no_time_out_but_a_stuck_one_is(pr
         judge_method="compact",
         mode="online",
         app_adapter={"type": "python", "target": "sharing:answer", "timeout": 1, "concurrency": 1},
-        judge={"base_url": judge.url, "api_key_env": None, "timeout": 1.2, "repeats": 10},
+        judge={"base_url": judge.url, "api_key_env": None, "timeout": judge_timeout, "repeats": 10},
     )
     project.run()
 
@@ -105,6 +106,8 @@ def test_an_app_that_waits_behind_the_judge_is_no_time_out_but_a_stuck_one_is(pr
     assert [result.error for result in answered] == [""] * 3
     assert max(result.latency for result in answered) > 1
     assert "gave no answer in 1 s" in stuck.error
+    assert stuck.waited > 1
+    assert f"it had {stuck.waited:.1f} s in all" in stuck.error
 
 
 def test_a_rate_limit_loses_no_sample(project, judge):
