@@ -17,7 +17,7 @@ FORMS: tuple[Form, ...] = ("json_schema", "json_object", "text")  # the most bin
 _THRIFTY_FORMS: tuple[Form, ...] = ("json_object", "json_schema", "text")
 # llama.cpp holds a model to nothing in plain JSON mode. It reads a schema that stands beside the type, which
 # costs no tokens there. Other servers that take no key ignore it, or refuse it and are then asked without.
-_SELF_HOSTED_FORMS: tuple[Form, ...] = ("json_object_with_schema", *_THRIFTY_FORMS)
+_LLAMA_CPP_FORMS: tuple[Form, ...] = ("json_object_with_schema", *_THRIFTY_FORMS)
 
 # These take no temperature at all. Later models take one unless they reason.
 _ALWAYS_REASONS = re.compile(r"(^|/)(o\d|gpt-5(-mini|-nano|-pro|-codex|-\d{4}|$))")
@@ -47,7 +47,7 @@ class Parameters:
         self._model = model
         self.chooses_form = is_chat and "response_format" not in model.extra_body
         self._sends_temperature = is_chat and not _reasons(model)
-        self._thrifty_forms = _SELF_HOSTED_FORMS if model.is_self_hosted else _THRIFTY_FORMS
+        self._thrifty_forms = _LLAMA_CPP_FORMS if model.is_self_hosted else _THRIFTY_FORMS
         self._taken: set[Form] = set()
         self._refused: set[Form] = set()
         # Falls with each reply that was unusable for want of a schema. Under 0, the model always gets one.
@@ -66,8 +66,8 @@ class Parameters:
     def answered(self, reply: object) -> None:
         """Learn which server this is. Two are known to hold a model to a schema at no cost in tokens."""
         match reply:
-            case {"timings": _}:  # llama.cpp
-                self._thrifty_forms = _SELF_HOSTED_FORMS
+            case {"timings": _}:
+                self._thrifty_forms = _LLAMA_CPP_FORMS
             case {"system_fingerprint": "fp_ollama"}:
                 self._thrifty_forms = FORMS
             case _:
