@@ -74,3 +74,8 @@ def judge(monkeypatch, _no_settings_from_outside):
         monkeypatch.setenv("RAGAS_JUDGE_MODEL", "fake-chat")
         monkeypatch.setenv("RAGAS_EMBEDDING_MODEL", "fake-embed")
         yield server
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    monkeypatch.setattr("pytest_ragweights.models.hosted.endpoint._delay", lambda *_: 0.01)

@@ -9,13 +9,6 @@ from support.judge import Reply, completion, error
 from support.project import SEVEN_METRICS, good, scores_of
 from support.workload import workload
 
-from pytest_ragweights.models.hosted import endpoint
-
-
-@pytest.fixture
-def no_backoff(monkeypatch):
-    monkeypatch.setattr(endpoint, "_delay", lambda *_: 0.01)
-
 
 @pytest.fixture
 def clean_scores(project, judge):

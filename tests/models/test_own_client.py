@@ -6,8 +6,6 @@ import sys
 import pytest
 from support.project import good, made_up, scores_of
 
-from pytest_ragweights.models.hosted import endpoint
-
 CLIENT = """
 import asyncio, time
 from support.judge import Request
@@ -60,8 +58,7 @@ def needs_more(prompt, region):
 
 
 @pytest.fixture
-def use(project, monkeypatch):
-    monkeypatch.setattr(endpoint, "_delay", lambda *_: 0.01)
+def use(project, no_backoff):
     project.write("our_llm.py", CLIENT)
     project.write("conftest.py", "def pytest_unconfigure():\n" + REPORT)
 

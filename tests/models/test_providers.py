@@ -14,7 +14,6 @@ from support.judge import KEY, Reply, completion, error
 from support.project import SEVEN_METRICS, good
 
 from pytest_ragweights.models.choice import EXAMPLE_MODEL
-from pytest_ragweights.models.hosted import endpoint
 
 PAGE = (Path(__file__).parents[2] / "docs/reference/judges.md").read_text(encoding="utf-8")
 RECIPES = dict(re.findall(r"^### ([^\n]+)\n\n```yaml\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL))
@@ -29,9 +28,8 @@ NO_TEMPERATURE = error(
 
 
 @pytest.fixture
-def use(project, judge, monkeypatch):
+def use(project, judge, monkeypatch, no_backoff):
     """Writes a scenario with a provider's documented lines. Each host becomes a path on the fake judge."""
-    monkeypatch.setattr(endpoint, "_delay", lambda *_: 0.01)
     for name, key in KEYS.items():
         monkeypatch.setenv(name, key)
 

@@ -293,33 +293,37 @@ def test_only_a_server_without_a_key_gets_the_schema_at_once(project, judge, ref
     assert {request.body["response_format"]["type"] for request in judge.chats} == {"json_object"}
 
 
+LLAMA_CPP, OLLAMA = {"timings": {}}, {"system_fingerprint": "fp_ollama"}
+
+
+def mark_replies(monkeypatch, mark):
+    monkeypatch.setattr("support.judge.completion", lambda *a, **k: completion(*a, **k) | mark)
+
+
 def test_llama_cpp_gets_the_schema_with_every_request(project, judge, monkeypatch):
-    monkeypatch.setattr("support.judge.completion", lambda *a, **k: completion(*a, **k) | {"timings": {}})
+    mark_replies(monkeypatch, LLAMA_CPP)
     compact(project, [good(1)], judge={"base_url": judge.url, "api_key_env": None})
     project.run().assert_outcomes(passed=2)
     assert ["schema" in request.body["response_format"] for request in judge.chats] == [True, True]
 
 
-@pytest.mark.parametrize(
-    ("mark", "form"), [({"timings": {}}, "schema"), ({"system_fingerprint": "fp_ollama"}, "json_schema")]
-)
+@pytest.mark.parametrize(("mark", "form"), [(LLAMA_CPP, "schema"), (OLLAMA, "json_schema")])
 def test_a_server_whose_schemas_are_free_gets_them_once_it_has_replied(
     project, judge, monkeypatch, mark, form
 ):
-    monkeypatch.setattr("support.judge.completion", lambda *a, **k: completion(*a, **k) | mark)
+    mark_replies(monkeypatch, mark)
     compact(project, [good(1)])
     project.run().assert_outcomes(passed=2)
     assert [form in request.body["response_format"] for request in judge.chats] == [False, True]
 
 
-@pytest.mark.parametrize("mark", [{"timings": {}}, {"system_fingerprint": "fp_ollama"}])
-def test_a_schema_that_crashes_the_server_loses_no_sample(project, judge, monkeypatch, mark):
+@pytest.mark.parametrize("mark", [LLAMA_CPP, OLLAMA])
+def test_a_schema_that_crashes_the_server_loses_no_sample(project, judge, monkeypatch, no_backoff, mark):
     def respond(request):
         has_schema = request.body["response_format"].keys() != {"type"}
         return error(500, "the runner stopped") if has_schema and "Kettle 3 " in request.prompt else None
 
-    monkeypatch.setattr("support.judge.completion", lambda *a, **k: completion(*a, **k) | mark)
-    monkeypatch.setattr("pytest_ragweights.models.hosted.endpoint._delay", lambda *_: 0.001)
+    mark_replies(monkeypatch, mark)
     judge.respond = respond
     compact(project, [good(n) for n in range(1, 5)], judge={"concurrency": 1})
     project.run().assert_outcomes(passed=5)

@@ -4,7 +4,6 @@ import pytest
 from support.judge import KEY, Reply, error
 from support.project import good
 
-from pytest_ragweights.models.hosted import endpoint
 from pytest_ragweights.models.hosted.faults import classify, error_in_success
 from pytest_ragweights.models.hosted.remote import Remote
 
@@ -78,11 +77,6 @@ KINDS = {
 def test_the_kind_of_fault(kind, reply):
     status, body = error_in_success(reply.body) if reply.status == 200 else (reply.status, reply.body)
     assert classify(status, body, reply.headers, MODEL).kind == kind
-
-
-@pytest.fixture
-def no_backoff(monkeypatch):
-    monkeypatch.setattr(endpoint, "_delay", lambda *_: 0.01)
 
 
 @pytest.mark.parametrize("case", STOPS)

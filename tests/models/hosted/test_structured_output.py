@@ -29,9 +29,8 @@ def form(request):
 
 
 @pytest.fixture(autouse=True)
-def _whatever_the_machines_load(monkeypatch):
+def _whatever_the_machines_load(monkeypatch, no_backoff):
     monkeypatch.setattr(endpoint, "HEAD_START_SECONDS", 30)
-    monkeypatch.setattr(endpoint, "_delay", lambda *_: 0.01)
 
 
 @pytest.mark.parametrize("name", ENDPOINTS)

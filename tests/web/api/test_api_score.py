@@ -12,7 +12,6 @@ from support.judge import KEY, Reply, completion, error
 from support.project import SEVEN_METRICS, good, made_up, scores_of
 from support.server import Served, serve  # noqa: F401
 
-from pytest_ragweights.models.hosted import endpoint
 from pytest_ragweights.plugin.driver import collect_plans
 
 LEXICAL = good(1, judge_model="lexical")
@@ -185,8 +184,7 @@ def test_a_key_pasted_into_a_request_is_not_repeated(keyless):
     ],
     ids=["500", "401", "nonsense", "dropped"],
 )
-def test_a_judge_failure_is_never_a_score_and_is_not_remembered(judge, serve, monkeypatch, fault):
-    monkeypatch.setattr(endpoint, "_delay", lambda *_: 0.01)
+def test_a_judge_failure_is_never_a_score_and_is_not_remembered(judge, serve, no_backoff, fault):
     judge.respond = lambda request: fault if request.kind == "verify" else None
     server = serve()
     answer = server.post("/api/score", good(1))
