@@ -28,19 +28,31 @@ def workers_of(result, name):
     return set(re.findall(rf"\[(gw\d+)\].*{name}.yaml::q\d", result.stdout.str()))
 
 
+def keyless_scenario(project, name, count):
+    project.scenario(name, [(good if n % 50 else made_up)(n) for n in range(count)], judge_model="lexical")
+
+
 def test_more_than_500_samples_are_spread_and_score_as_in_one_process(project):
-    for name, count in (("large", 501), ("small", 500)):
-        rows = [(good if n % 50 else made_up)(n) for n in range(count)]
-        project.scenario(name, rows, judge_model="lexical")
-    project.run("scenarios/large.yaml", "--rag-cache=off")
+    keyless_scenario(project, "large", 501)
+    project.run("--rag-cache=off")
     alone = project.last_run("large")
     shutil.rmtree(project.path / "rag-runs")
+    # Each worker starts with one of the largest units of work; who gets the rest is a race. This
+    # scenario is smaller than a part, so both workers start with a part.
+    keyless_scenario(project, "small", 10)
     result = project.run("-n2", "-v", "--rag-cache=off")
-    result.assert_outcomes(passed=982, failed=21)
+    result.assert_outcomes(passed=501, failed=12)
     assert (len(workers_of(result, "large")), len(workers_of(result, "small"))) == (2, 1)
     spread = project.last_run("large")
     assert (spread.status, spread.samples, spread.checks) == ("complete", alone.samples, alone.checks)
     assert len(list(project.path.glob("rag-runs/large/*"))) == 1
+
+
+def test_500_samples_stay_on_one_worker(project):
+    keyless_scenario(project, "suite", 500)
+    result = project.run("-n2", "-v", "--rag-cache=off")
+    result.assert_outcomes(passed=491, failed=10)
+    assert len(workers_of(result, "suite")) == 1
 
 
 @pytest.mark.parametrize("scope", ["session", "function"])
