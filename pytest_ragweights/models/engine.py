@@ -11,7 +11,7 @@ from ..core.util.threads import in_daemon_thread
 from .cache import Cache, CacheMode, cache_key
 from .compact.prompts import CompactPrompts, load_prompts
 from .embeddings import EmbedBatch, Embedder
-from .hosted.limits import Slots
+from .hosted.limits import Caps, Slots
 from .hosted.remote import Api, Remote
 from .memo import Memo
 from .prompts import PromptSet
@@ -78,11 +78,12 @@ class Engine:
         one_chat_pool: bool = False,
         cache: Cache | None = None,
         retries: bool = True,
+        caps: Caps | None = None,
     ) -> None:
         """With `one_chat_pool` the concurrency holds for the whole run, and otherwise for each endpoint."""
         self.cache = cache or Cache(cache_folder, cache_mode)
         self.memo = Memo(self.cache)
-        self._retries = retries
+        self._retries, self._caps = retries, caps or Caps()
         self._sends_nothing = cache_mode == "only"
         self.slots = slots
         self._prompt_folder = prompt_folder
@@ -131,7 +132,9 @@ class Engine:
         if name not in self.endpoints:
             place = model.base_url.rstrip("/") or model.name
             pool = api if api == "chat" and self._one_chat_pool else f"{api} {place}"
-            self.endpoints[name] = Endpoint(model, api, transport(api), self.slots, pool, self._retries)
+            self.endpoints[name] = Endpoint(
+                model, api, transport(api), self.slots, pool, retries=self._retries, caps=self._caps
+            )
         return self.endpoints[name]
 
 

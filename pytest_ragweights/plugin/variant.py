@@ -10,7 +10,7 @@ from ..core.errors import InputError
 from ..core.frozen import Frozen
 from ..core.ranking import settings_text
 from ..core.util.text import clip
-from ..models.hosted.limits import Grant, Release, SlotKeeper
+from ..models.hosted.limits import Expected, Grant, Release, SlotKeeper
 from ..project.scenario_file import build_scenario
 from ..project.sweep_settings import values_of, with_settings
 from ..project.yaml_file import read_yaml
@@ -67,7 +67,7 @@ class VariantRun:
         if budgets != (None, None):
             controller_for(config).slots = self
 
-    def request(self, pool: str, limit: int, grant: Grant, expected: float | None = None) -> Release:
+    def request(self, pool: str, limit: int, grant: Grant, expected: Expected | None = None) -> Release:
         """Log each request before it is sent, so that the sweep's budget holds even after a crash."""
 
         def logged(denial: str) -> None:

@@ -15,7 +15,7 @@ from ..core.results import SampleResult, Setup, Usage
 from ..core.samples import Sample
 from ..models.cache import Cache
 from ..models.engine import Engine
-from ..models.hosted.limits import SlotKeeper, Slots
+from ..models.hosted.limits import Caps, SlotKeeper, Slots
 from ..models.hosted.remote import Remote
 from .options import RunOptions
 from .plan import Plan
@@ -37,6 +37,7 @@ class Scheduler:
             prompt_folder=options.prompt_folder,
             one_chat_pool=options.concurrency is not None,
             cache=cache,
+            caps=Caps(options.max_calls, options.max_cost),
         )
         self.order = itertools.count()
         self.is_closed = False

@@ -1,8 +1,11 @@
 """Prices, estimates in money, and the cap on a run's cost."""
 
+import heapq
 import json
+import math
 import random
 import re
+from functools import partial
 
 import pytest
 from support.judge import Reply, completion
@@ -110,23 +113,59 @@ def test_the_cap_stops_a_run(project, judge, flags):
     assert 8 <= len(judge.chats) <= 10
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(60))
 def test_requests_in_flight_pass_the_cap_by_one_at_most(seed):
+    """Each kind has its own usual length, a reply's varies around that, and short replies come first."""
     chance = random.Random(seed)
-    keeper, held, paid, excess = SlotKeeper(None, 100), [], 0, chance.uniform(0.5, 15)
-    answers, releases = [], {}
-    for number in range(300):
+    usual = {kind: math.exp(chance.uniform(-1, 4.5)) for kind in ("split", "verify")}
+    kinds = ["split"] * chance.randrange(1, 128) + chance.choices(list(usual), k=500)
+    spread = chance.choice([0, 0.3, 1])
+    costs = [usual[kind] * chance.lognormvariate(0, spread) for kind in kinds]
+    cap = sum(costs) * chance.uniform(0.05, 0.9)
+    keeper, in_flight, releases, answers, paid, now = SlotKeeper(None, cap), [], [], [], [], 0
 
-        def grant(denial, number=number):
-            answers.append(denial)
-            held.extend([] if denial else [number])
+    def grant(number, denial):
+        answers.append(denial)
+        if not denial:
+            heapq.heappush(in_flight, (now + costs[number], number))
 
-        releases[number] = keeper.request(chance.choice("ab"), 64, grant, 1)
-    while held:
-        paid += excess
-        releases[held.pop(chance.randrange(len(held)))](True, excess)
-    assert len(answers) == 300
-    assert 99 <= paid <= 100 + excess
+    for number, kind in enumerate(kinds):
+        releases.append(keeper.request("chat", 64, partial(grant, number), (kind, 1)))
+    while in_flight:
+        now, number = heapq.heappop(in_flight)
+        paid.append(costs[number])
+        releases[number](True, costs[number])
+    assert len(answers) == len(kinds)
+    assert cap - 1 <= sum(paid) <= cap + max(paid)
+
+
+def test_a_cap_that_is_far_off_holds_no_request_back():
+    keeper, granted = SlotKeeper(None, 2.5), []
+    for _ in range(100):
+        keeper.request("chat", 16, granted.append, ("split", listed_cost("gpt-6-luna", OPENAI, 1000, 100)))
+    assert granted == [""] * 16
+
+
+@pytest.mark.parametrize(("method", "first"), [("compact", "split"), ("ragas", "statements")])
+def test_long_replies_after_short_ones_do_not_overshoot_the_cap(project, judge, method, first):
+    def respond(request):
+        usage = {"prompt_tokens": 500, "completion_tokens": 40 if request.kind == first else 4000}
+        return Reply(completion(json.dumps(request.honest())) | {"usage": usage}, delay=0.01)
+
+    judge.respond = respond
+    keys = {"judge_method": method, "judge": {"prices": {"input": 0, "output": 1}}}
+    project.scenario(rows=[good(n) for n in range(70)], metrics=["faithfulness"], **keys)
+    project.run("--rag-max-cost=0.03")
+    assert 0.029 < project.last_run().usage.cost <= 0.03 + 0.004
+
+
+@pytest.mark.parametrize("cap", ["--rag-max-calls=90", "--rag-max-cost=0.09"])
+def test_a_small_budget_finishes_samples_before_it_begins_them_all(project, judge, cap):
+    """Each cap pays for two requests for each of 45 samples."""
+    keys = {"judge_method": "compact", "judge": {"prices": {"input": 0, "output": 20}}}
+    project.scenario(rows=[good(n) for n in range(100)], metrics=["faithfulness"], **keys)
+    project.run(cap)
+    assert project.last_run().counts.valid_samples >= 20
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ class ChatAnswerer:
         schema, exact = strict_schema(model, BINARY_FIELDS if question.task else ()), question.exact_schema
         if schema and exact:  # providers refuse the keywords that make such a schema exact
             schema, exact = exact() if self._model.is_self_hosted else schema, None
-        trial = Trial(schema, exact)
+        trial = Trial(schema, exact, kind=model.__name__)
         trial.has_sequel = question.has_sequel or question.task in (Task.LIST_STATEMENTS, Task.LIST_CLAIMS)
         key = question.cache_key(self._model.identity, model, requester.repeat)
         return await self._memo.get(

@@ -18,7 +18,7 @@ from ...core.util.json_data import field
 from ..memo import Meter, Requester
 from ..replies import BadReplyError
 from .faults import Fault
-from .limits import AdaptiveLimit, Slots, slot
+from .limits import AdaptiveLimit, Caps, Slots, slot
 from .parameters import Parameters, Trial
 from .remote import Api, Remote
 
@@ -137,7 +137,15 @@ class Endpoint:
     """Sends requests to one model, with retries and within the run's limits."""
 
     def __init__(
-        self, model: Remote, api: Api, transport: Transport, slots: Slots, pool: str, retries: bool
+        self,
+        model: Remote,
+        api: Api,
+        transport: Transport,
+        slots: Slots,
+        pool: str,
+        *,
+        retries: bool,
+        caps: Caps,
     ) -> None:
         """Without `retries` it asks again only with other parameters, as when one of ours is not taken."""
         self._retries = retries
@@ -146,7 +154,8 @@ class Endpoint:
         self._slots = slots
         self._pool = pool
         self._long_wait = model.timeout / 4
-        self._limit = AdaptiveLimit(model.concurrency, model.starts_at, self._long_wait)
+        self._most_in_flight = caps.most_in_flight(model)
+        self._limit = AdaptiveLimit(self._most_in_flight, model.starts_at, self._long_wait)
         self._transport = transport
         self._deadlines: dict[asyncio.Timeout, int] = {}  # with how many more replies may put each off
         self._server, self._loop = model.base_url.rstrip("/"), asyncio.get_running_loop()
@@ -217,9 +226,10 @@ class Endpoint:
         # While nothing succeeds, requests that have failed go last: their own text may be the cause.
         demotion = request.failures * 2**32 if self._health.is_failing else 0
         read = rough_tokens(str(body.get("messages") or body.get("input")))
-        expected = self._model.cost(read, _USUAL_REPLY_TOKENS * (self._api == "chat"))
+        usual = self._model.cost(read, _USUAL_REPLY_TOKENS * (self._api == "chat"))
+        expected = None if usual is None else (f"{self._model.label} {request.trial.kind}", usual)
         # One that another waits for goes early, or the last samples would leave most slots idle.
-        lead = 2 * self._model.concurrency * request.trial.has_sequel
+        lead = 2 * self._most_in_flight * request.trial.has_sequel
         async with self._limit.turn(request.requester.order + demotion - lead):
             while True:
                 self._raise_if_stopped()

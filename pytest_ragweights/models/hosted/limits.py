@@ -5,27 +5,44 @@ import heapq
 import itertools
 import math
 import threading
-from collections import OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ...core.errors import BudgetSpentError
 from ...core.util.text import plain_number
+from .remote import Remote
 
 _BUDGET_SPENT = (
     "the budget of {} (--rag-max-{}) is spent. "
     "Raise it or run again: what was judged is kept, unless the cache is off."
 )
 NO_PRICE = "its price is unknown, so the cost cannot be capped. Give its `prices`, or cap the calls."
-# Until a reply has been paid for, it may cost this many times what is expected: a model may reason at length.
-_FIRST_EXCESS = 20
+# The first reply of a kind may cost this many times what is expected: a model may reason at length.
+_FIRST_MARGIN = 400
+_LEAST_MARGIN = 4  # short replies come back first, so those in flight are longer than those paid for
+_USUAL_TOKENS = 1000, 100  # read and written
+_FEWEST_ROUNDS = 16
 _EXPLORING_STEP = 4
 _SLOWDOWN_OF_A_QUEUE = 4
 
 Grant = Callable[[str], None]  # called with "" for a slot, or with why there will be none
+Expected = tuple[str, float]  # a request's kind, whose replies are of like length, and what it should cost
+
+
+class Caps(NamedTuple):
+    calls: int | None = None
+    cost: float | None = None
+
+    def most_in_flight(self, model: Remote) -> int:
+        """A small budget is spent in several rounds, or it would all go on samples that are only begun."""
+        affordable = [] if self.calls is None else [self.calls]
+        if self.cost is not None and (usual := model.cost(*_USUAL_TOKENS)):
+            affordable.append(int(min(self.cost / usual, 1e9)))
+        return min([model.concurrency, *(1 + count // _FEWEST_ROUNDS for count in affordable)])
 
 
 class Release(Protocol):
@@ -58,8 +75,8 @@ class Slots(Protocol):
 
     replies: Replies
 
-    def request(self, pool: str, limit: int, grant: Grant, expected: float | None = None) -> Release:
-        """`expected` is what the request should cost, if its price is known."""
+    def request(self, pool: str, limit: int, grant: Grant, expected: Expected | None = None) -> Release:
+        """`expected` is None where the price is unknown."""
 
 
 class SlotKeeper:
@@ -81,13 +98,15 @@ class SlotKeeper:
         self._when_spent = when_spent
         self._max_calls, self._max_cost = max_calls, max_cost
         self._spent, self._paid = spent, paid
-        self._excess: dict[str, float] = {}  # by pool: the most that a cost has been, over the expected
+        self._bills: Counter[str] = Counter()  # by kind
+        self._excess: dict[str, float] = {}  # by kind: the most that a cost has been, over the expected
         self._lock = threading.RLock()
         self._numbers = itertools.count()
-        self._holders: dict[str, dict[int, float]] = defaultdict(dict)  # with what each should cost
-        self._waiting: dict[str, OrderedDict[int, tuple[int, Grant, float | None]]] = defaultdict(OrderedDict)
+        self._holders: dict[str, dict[int, Expected]] = defaultdict(dict)
+        self._waiting: dict[str, OrderedDict[int, tuple[int, Grant, Expected | None]]]
+        self._waiting = defaultdict(OrderedDict)
 
-    def request(self, pool: str, limit: int, grant: Grant, expected: float | None = None) -> Release:
+    def request(self, pool: str, limit: int, grant: Grant, expected: Expected | None = None) -> Release:
         with self._lock:
             number = next(self._numbers)
             self._waiting[pool][number] = (limit, grant, expected)
@@ -97,11 +116,14 @@ class SlotKeeper:
     def _release(self, pool: str, number: int, was_used: bool, cost: float | None = None) -> None:
         with self._lock:
             self._waiting[pool].pop(number, None)
-            if (expected := self._holders[pool].pop(number, None)) is not None:
+            if held := self._holders[pool].pop(number, None):
+                kind, usual = held
+                paid = was_used * (usual if cost is None else cost)
                 self._spent -= not was_used
-                self._paid += was_used * (expected if cost is None else cost)
-                if cost and expected:
-                    self._excess[pool] = max(self._excess.get(pool, 1), cost / expected)
+                self._paid += paid
+                if paid and usual:
+                    self._bills[kind] += 1
+                    self._excess[kind] = max(self._excess.get(kind, 1), paid / usual)
             for name in list(self._waiting):
                 self._serve(name)
 
@@ -110,31 +132,34 @@ class SlotKeeper:
         while waiting:
             number, (limit, grant, expected) = next(iter(waiting.items()))
             denial = self._denial(expected)
-            if len(holders) >= limit or (not denial and self._must_wait_for_bills(pool, expected or 0)):
+            if len(holders) >= limit or (expected and not denial and self._must_wait_for_bills(expected)):
                 return
             del waiting[number]
             if not denial:
                 self._spent += 1
-                holders[number] = expected or 0
+                holders[number] = expected or ("", 0)
             grant(denial)
 
-    def _denial(self, expected: float | None) -> str:
+    def _denial(self, expected: Expected | None) -> str:
         if self._max_calls is not None and self._spent >= self._max_calls:
             return self._when_spent.format(f"{self._max_calls} requests", "calls")
         if self._max_cost is None:
             return ""
         if expected is None:
             return f"a model was not asked: {NO_PRICE}"
-        is_spent = self._paid + expected > self._max_cost
+        is_spent = self._paid + expected[1] > self._max_cost
         return self._when_spent.format(plain_number(self._max_cost, 9), "cost") if is_spent else ""
 
-    def _must_wait_for_bills(self, pool: str, expected: float) -> bool:
+    def _must_wait_for_bills(self, expected: Expected) -> bool:
         if self._max_cost is None or not any(self._holders.values()):
             return False
-        due = {name: sum(holders.values()) for name, holders in self._holders.items()}
-        due[pool] += expected
-        most = sum(amount * self._excess.get(name, _FIRST_EXCESS) for name, amount in due.items())
-        return self._paid + most > self._max_cost
+        due = itertools.chain([expected], *(holders.values() for holders in self._holders.values()))
+        return self._paid + sum(self._set_aside(*each) for each in due) > self._max_cost
+
+    def _set_aside(self, kind: str, usual: float) -> float:
+        """A multiple of the dearest of its kind so far, and a far larger one while few are known."""
+        margin = _LEAST_MARGIN + _FIRST_MARGIN / (1 + self._bills[kind]) ** 2
+        return usual * self._excess.get(kind, 1) * margin
 
 
 @dataclass
@@ -143,7 +168,7 @@ class Bill:
 
 
 @asynccontextmanager
-async def slot(slots: Slots, pool: str, limit: int, expected: float | None = None) -> AsyncIterator[Bill]:
+async def slot(slots: Slots, pool: str, limit: int, expected: Expected | None = None) -> AsyncIterator[Bill]:
     """Holds one slot. A request that is cancelled before it starts takes no slot and none of the budget."""
     loop = asyncio.get_running_loop()
     answer: asyncio.Future[str] = loop.create_future()
@@ -175,7 +200,7 @@ class AdaptiveLimit:
 
     def __init__(self, ceiling: int, start: int | None = None, long_wait: float = math.inf) -> None:
         self._ceiling = ceiling
-        self._limit = float(start or ceiling)
+        self._limit = float(min(start or ceiling, ceiling))
         self._is_exploring = start is not None
         self._long_wait = long_wait if start else math.inf
         self._quickest = math.inf

@@ -34,6 +34,7 @@ class Trial:
     # Gives a schema that only this request can use, and that costs as many tokens as its prompt.
     exact_schema: Callable[[], Schema] | None = None
     has_sequel: bool = False  # as in Question
+    kind: str = ""  # the name of the reply's form
     form: Form | None = None  # of the last attempt; None where it is not ours to choose
     failed: set[Form] = field(default_factory=set)
     doubts: int = 0

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ...models.hosted.limits import Grant, Release, Replies, SlotKeeper, Slots
+from ...models.hosted.limits import Expected, Grant, Release, Replies, SlotKeeper, Slots
 from .internals import channel_to_controller, open_channel
 from .ledger import Ledger
 
@@ -171,7 +171,7 @@ class WorkerChannel:
         self.is_cancelled = False
         channel.setcallback(self._receive, endmarker=None)
 
-    def request(self, pool: str, limit: int, grant: Grant, expected: float | None = None) -> Release:
+    def request(self, pool: str, limit: int, grant: Grant, expected: Expected | None = None) -> Release:
         number = next(self._numbers)
         self._grants[number] = grant
         _send(self._channel, "request", number, pool, limit, expected)
