@@ -22,6 +22,7 @@ _LLAMA_CPP_FORMS: tuple[Form, ...] = ("json_object_with_schema", *_THRIFTY_FORMS
 # These take no temperature at all. Later models take one unless they reason.
 _ALWAYS_REASONS = re.compile(r"(^|/)(o\d|gpt-5(-mini|-nano|-pro|-codex|-\d{4}|$))")
 _MAY_REASON = re.compile(r"(^|/)gpt-([5-9]|\d\d+)(?!-turbo)")
+_CRASHES = (500, 502)  # the other statuses of a server say that it is busy or starting
 _FAILURES_TO_DOUBT_A_SCHEMA = 2
 _GOOD_REPLIES_FOR_A_BAD = 3
 
@@ -37,6 +38,7 @@ class Trial:
     kind: str = ""  # the name of the reply's form
     form: Form | None = None  # of the last attempt; None where it is not ours to choose
     failed: set[Form] = field(default_factory=set)
+    doubted: set[Form] = field(default_factory=set)  # those that may have failed for another reason
     doubts: int = 0
     had_bad_reply: bool = False
 
@@ -82,7 +84,7 @@ class Parameters:
         self._trust += trial.form != "json_schema" and not trial.had_bad_reply
         if trial.form:
             self._taken.add(trial.form)
-            self._refused = (self._refused | trial.failed) - self._taken
+            self._refused = (self._refused | trial.failed | trial.doubted) - self._taken
 
     def adapt(self, fault: Fault, sent: dict[str, Any], trial: Trial) -> bool:
         """Drop the parameter that the endpoint refused, if it is ours. Returns whether one was dropped."""
@@ -102,17 +104,19 @@ class Parameters:
                 self._refused.add(trial.form)
             return True
         # Some gateways fail on a schema without saying why, and some servers ignore one.
-        has_crashed = (fault.status or 0) >= 500
+        has_crashed = fault.status in _CRASHES
         is_suspect = has_crashed or fault.problem in ("not_json", "schema")
         if (is_suspect and is_untried and trial.form == "json_schema") or (has_crashed and is_exact):
             trial.doubts += 1
             if trial.doubts >= _FAILURES_TO_DOUBT_A_SCHEMA and "json_object" not in self._refused:
-                trial.failed.add(trial.form)
+                trial.doubted.add(trial.form)
+        elif trial.doubted and (has_crashed or fault.kind == "bad_reply"):  # it is no better without
+            trial.doubted, trial.doubts = set(), 0
         return False
 
     def _forms_left(self, trial: Trial) -> list[Form]:
         has_schema = trial.schema or trial.exact_schema
-        ruled_out = self._refused | trial.failed | (set() if has_schema else {"json_schema"})
+        ruled_out = self._refused | trial.failed | trial.doubted | (set() if has_schema else {"json_schema"})
         is_thrifty = trial.exact_schema and not trial.had_bad_reply and self._trust >= 0
         return [form for form in (self._thrifty_forms if is_thrifty else FORMS) if form not in ruled_out]
 

@@ -296,6 +296,10 @@ def test_only_a_server_without_a_key_gets_the_schema_at_once(project, judge, ref
 LLAMA_CPP, OLLAMA = {"timings": {}}, {"system_fingerprint": "fp_ollama"}
 
 
+def has_schema(request):
+    return request.body["response_format"].keys() != {"type"}
+
+
 def mark_replies(monkeypatch, mark):
     monkeypatch.setattr("support.judge.completion", lambda *a, **k: completion(*a, **k) | mark)
 
@@ -320,14 +324,44 @@ def test_a_server_whose_schemas_are_free_gets_them_once_it_has_replied(
 @pytest.mark.parametrize("mark", [LLAMA_CPP, OLLAMA])
 def test_a_schema_that_crashes_the_server_loses_no_sample(project, judge, monkeypatch, no_backoff, mark):
     def respond(request):
-        has_schema = request.body["response_format"].keys() != {"type"}
-        return error(500, "the runner stopped") if has_schema and "Kettle 3 " in request.prompt else None
+        crashes = has_schema(request) and "Kettle 3 " in request.prompt
+        return error(500, "the runner stopped") if crashes else None
 
     mark_replies(monkeypatch, mark)
     judge.respond = respond
     compact(project, [good(n) for n in range(1, 5)], judge={"concurrency": 1})
     project.run().assert_outcomes(passed=5)
     assert 500 in {request.status for request in judge.chats}
+
+
+@pytest.mark.parametrize("status", [500, 503])
+def test_a_passing_fault_does_not_cost_a_model_the_schema_that_it_needs(
+    project, judge, monkeypatch, no_backoff, status
+):
+    faults = [error(status, "server busy")] * 4
+
+    def respond(request):
+        if request.kind == "support" and "Kettle 3 " in request.prompt:
+            return faults.pop() if faults else None if has_schema(request) else {}
+        return None
+
+    mark_replies(monkeypatch, OLLAMA)
+    judge.respond = respond
+    compact(project, [good(n) for n in range(1, 5)], judge={"concurrency": 1})
+    project.run().assert_outcomes(passed=5)
+    assert not faults
+
+
+@pytest.mark.parametrize("method", ["compact", "ragas"])
+def test_a_server_that_is_starting_gets_the_schema_once_it_is_up(
+    project, judge, monkeypatch, no_backoff, method
+):
+    mark_replies(monkeypatch, LLAMA_CPP)
+    judge.respond = lambda _: error(503, "Loading model") if len(judge.chats) < 4 else None
+    settings = {"base_url": judge.url, "api_key_env": None, "concurrency": 1}
+    project.scenario(rows=[good(1)], judge_method=method, judge=settings)
+    project.run().assert_outcomes(passed=2)
+    assert [has_schema(request) for request in judge.chats] == [True] * 5
 
 
 def test_a_list_of_claims_is_bounded_and_a_full_one_hides_nothing(project, judge):
