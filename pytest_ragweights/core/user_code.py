@@ -121,19 +121,23 @@ async def call(
             deadline.reschedule(loop.time() + timeout)
 
     outcome, is_async = _Outcome(0.0), inspect.iscoroutinefunction(function)
+    answers: list[_Outcome] = []  # as the other thread has them, before this loop hears of it
     try:
         async with asyncio.timeout(timeout) as deadline:
             restarts.add(restart)
             if is_async:
-                outcome = await _on_app_loop(function, partial(function, *args), deadline, timeout)
+                outcome = await _on_app_loop(function, partial(function, *args), answers, deadline, timeout)
             else:
-                outcome = await in_daemon_thread(partial(copy_context().run, _run, function, args))
+                outcome = await in_daemon_thread(partial(copy_context().run, _run, function, args, answers))
             if inspect.isawaitable(pending := outcome.value):
                 is_async, spent = True, outcome.seconds
-                outcome = await _on_app_loop(function, lambda: pending, deadline, allowed - spent)
+                outcome = await _on_app_loop(function, lambda: pending, answers, deadline, allowed - spent)
                 outcome = _Outcome(spent + outcome.seconds, outcome.value, outcome.error)
     except TimeoutError:
-        outcome = _Outcome(float("inf"))
+        # This loop may have been held up, as by an import, while the answer came in time.
+        is_answered = answers and not inspect.isawaitable(answers[-1].value)
+        seconds = sum(answer.seconds for answer in answers)
+        outcome = _Outcome(seconds, answers[-1].value) if is_answered else _Outcome(float("inf"))
     finally:
         restarts.discard(restart)
     # An app that holds the interpreter's lock can finish late before the timer fires.
@@ -172,18 +176,20 @@ def _message(error: BaseException) -> str:
     return ""
 
 
-def _run(function: Callable[..., Any], args: tuple[Any, ...]) -> _Outcome:
+def _run(function: Callable[..., Any], args: tuple[Any, ...], answers: list[_Outcome]) -> _Outcome:
     start = time.perf_counter()
     try:
         value = function(*args)
     except BaseException as error:
         return _Outcome(time.perf_counter() - start, error=error)
-    return _Outcome(time.perf_counter() - start, value)
+    answers.append(_Outcome(time.perf_counter() - start, value))
+    return answers[-1]
 
 
 async def _on_app_loop(
     function: Callable[..., Any],
     begin: Callable[[], Awaitable[Any]],
+    answers: list[_Outcome],
     deadline: asyncio.Timeout,
     seconds: float,
 ) -> _Outcome:
@@ -196,7 +202,8 @@ async def _on_app_loop(
             value = await begin()
         except BaseException as error:
             return _Outcome(time.perf_counter() - start, error=error)
-        return _Outcome(time.perf_counter() - start, value)
+        answers.append(_Outcome(time.perf_counter() - start, value))
+        return answers[-1]
 
     future = asyncio.run_coroutine_threadsafe(run(), background_loop("http" if _is_ours(function) else "app"))
     try:

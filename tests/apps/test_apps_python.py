@@ -1,12 +1,20 @@
 """Apps in the test's own process: the `python` and `fixture` types, and what holds for every type."""
 
+import asyncio
 import csv
 import json
 import os
+import threading
+import time
 from textwrap import dedent
 
 import pytest
 from support.live import AWKWARD, FACT, KEY, contexts_of, everything_written, online, outcomes, python_app
+
+from pytest_ragweights.core.user_code import NoAnswerInTimeError, call
+from pytest_ragweights.project.scenario_file import load_scenario
+from pytest_ragweights.run.options import RunOptions
+from pytest_ragweights.run.plan import make_plan
 
 ECHO = "{'answer': question, 'contexts': [question]}"
 FORMS = {
@@ -120,6 +128,43 @@ def test_an_app_that_hangs_is_an_error_and_the_next_question_is_asked(project, h
     online(project, python_app(project, source, timeout=1, concurrency=1), ["hang", "fine"])
     project.run().assert_outcomes(passed=1, errors=2)
     assert outcomes(project)[0].startswith("the app gave no answer in 1 s (app_adapter.timeout).")
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_answer_that_came_while_our_loop_was_held_up_is_no_time_out(is_async):
+    is_held = threading.Event()
+
+    def hold():
+        is_held.set()
+        time.sleep(0.9)
+
+    def answer():
+        return is_held.wait() and "Yes."
+
+    async def answer_async():
+        return answer()
+
+    async def ask():
+        asyncio.get_running_loop().call_soon(hold)
+        return await call(answer_async if is_async else answer, timeout=0.8)
+
+    assert asyncio.run(ask())[0] == "Yes."
+
+
+@pytest.mark.parametrize(("judge_seconds", "restarts"), [(0.09, False), (0.11, True)])
+def test_only_a_reply_that_took_a_quarter_of_the_time_out_restarts_it(project, judge_seconds, restarts):
+    adapter = python_app(project, "import time\ndef answer(question): time.sleep(30)", timeout=0.4)
+    path = project.scenario(rows=[{"question": "Stuck?"}], mode="online", app_adapter=adapter)
+    plan = make_plan(load_scenario(path), RunOptions(project.path))
+    app = plan.open_app()
+
+    async def ask():
+        asyncio.get_running_loop().call_soon(app.restart_timeouts, judge_seconds)
+        await app.ask(plan.dataset.samples[0])
+
+    with pytest.raises(NoAnswerInTimeError) as raised:
+        asyncio.run(ask())
+    assert (raised.value.waited > 0.4) == restarts
 
 
 def test_a_dead_retriever_and_an_empty_answer_fail(project):
