@@ -154,7 +154,7 @@ class Endpoint:
         self._slots = slots
         self._pool = pool
         self._long_wait = model.timeout / 4
-        self._most_in_flight = caps.most_in_flight(model)
+        self._most_in_flight = caps.most_in_flight(model) if model.starts_at else model.concurrency
         self._limit = AdaptiveLimit(self._most_in_flight, model.starts_at, self._long_wait)
         self._transport = transport
         self._deadlines: dict[asyncio.Timeout, int] = {}  # with how many more replies may put each off
