@@ -29,6 +29,7 @@ from ..metrics.weights import resolve_weight
 from ..models.choice import JudgeConfig, checked_method, choose, keyless_model, where_chosen
 from ..models.compact.prompts import load_prompts
 from ..models.hosted.limits import NO_PRICE
+from ..models.hosted.remote import Remote
 from ..models.prompts import resolve_language
 from ..models.spec import JudgeSpec
 from ..project.datasets import load_dataset
@@ -130,10 +131,10 @@ class Plan:
             elif model and self.options.cache_mode != "only":
                 problem = model.missing(section)
                 if not problem and self.options.max_cost is not None and model.cost(1, 1) is None:
-                    problem = InputError(
-                        f"{model.name}: {NO_PRICE}",
-                        remedy=f"For example, `{section}: {{prices: {{input: 0.1, output: 0.5}}}}`.",
-                    )
+                    remedy = f"For example, `{section}: {{prices: {{input: 0.1, output: 0.5}}}}`."
+                    if isinstance(model, Remote) and not model.takes_list_price:
+                        remedy += " No list price is added to the other model's `prices`."
+                    problem = InputError(f"{model.name}: {NO_PRICE}", remedy=remedy)
             if problem:
                 return problem.replace(**self.scenario.location(key)._asdict(), place=key)
         return None

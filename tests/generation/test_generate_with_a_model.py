@@ -26,7 +26,7 @@ def test_the_cost_is_estimated_and_capped(suite, writer):
     suite.scenario(model="m", count=10)
     assert "Its cost is unknown" in suite.generate("--dry-run")
     assert "its price is unknown" in suite.generate("--max-cost=1", code=2)
-    suite.scenario(model="m", count=10, prices={"input": 100})
+    suite.scenario(model="m", count=10, prices={"input": 100, "output": 0})
     assert "It costs about 0.55." in suite.generate("--dry-run")
     assert "the budget of 0.2 (--max-cost) is spent" in suite.generate("--max-cost=0.2", code=1)
     assert 0 < len(writer.chats) < 5

@@ -50,9 +50,9 @@ def test_flex_halves_the_price():
         ({"judge_model": "gpt-4o"}, {"total_tokens": 1100}, "cost 0.0070 USD"),
         ({"judge_model": "gpt-4o"}, {"prompt_tokens": None}, "cost unknown"),
         ({"judge_model": "homemade"}, {}, "cost unknown"),
-        ({"judge_model": "gpt-4o", "judge": {"prices": {"input": 0.001}}}, {}, "cost 0.000002"),
+        ({"judge_model": "gpt-4o", "judge": {"prices": {"input": 0.001, "output": 0}}}, {}, "cost 0.000002"),
         (
-            {"judge": {"prices": {"input": 10, "cached_input": 0}}},
+            {"judge": {"prices": {"input": 10, "cached_input": 0, "output": 0}}},
             {"prompt_cache_hit_tokens": 900},
             "(1,800 cached), 100 out, cost 0.0020",
         ),
@@ -195,10 +195,20 @@ def test_a_sweeps_cap_holds_over_its_variants(project, judge):
 
 @pytest.mark.parametrize(("price", "is_known"), [(2, False), (0, True)])
 def test_a_list_price_is_not_added_to_one_in_an_unknown_currency(project, judge, price, is_known):
-    keys = {"embedding_model": "text-embedding-3-small", "judge": {"prices": {"input": price}}}
+    keys = {"embedding_model": "text-embedding-3-small", "judge": {"prices": {"input": price, "output": 0}}}
     project.scenario(rows=[good(1)], metrics=["answer_relevancy"], **keys)
     assert ("no `prices` for text-embedding-3-small" not in project.cli("check").out) == is_known
     assert (" USD" in project.run().stdout.str()) == is_known
+    capped = project.run("--rag-max-cost=1")
+    assert ("No list price is added" not in capped.stdout.str() + capped.stderr.str()) == is_known
+
+
+@pytest.mark.parametrize("section", ["judge", "generation"])
+def test_a_chat_models_output_is_never_free_for_want_of_a_price(project, section):
+    others = {"variations": ["typos"]} if section == "generation" else {}
+    project.scenario(**{section: {"prices": {"input": 1}, **others}})
+    checked = project.cli("check")
+    assert checked.code == 1 and f"{section}.prices" in checked.out and "output" in checked.out
 
 
 def test_the_cap_stops_calibrate_and_the_server(project, judge, serve):  # noqa: F811
@@ -216,7 +226,7 @@ def test_the_cap_stops_calibrate_and_the_server(project, judge, serve):  # noqa:
 
 def test_an_estimate_adds_no_dollars_to_a_scenarios_own_prices(project, judge):
     project.scenario("listed", judge_model="gpt-4o")
-    project.scenario("own", judge={"prices": {"input": 1000}})
+    project.scenario("own", judge={"prices": {"input": 1000, "output": 0}})
     last = project.cli("check").out.splitlines()[-1]
     assert re.search(r"about 0\.0\d+ USD, and \d\.?\d* at the scenarios' own prices\.$", last)
 
