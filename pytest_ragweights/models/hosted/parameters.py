@@ -22,7 +22,6 @@ _LLAMA_CPP_FORMS: tuple[Form, ...] = ("json_object_with_schema", *_THRIFTY_FORMS
 # These take no temperature at all. Later models take one unless they reason.
 _ALWAYS_REASONS = re.compile(r"(^|/)(o\d|gpt-5(-mini|-nano|-pro|-codex|-\d{4}|$))")
 _MAY_REASON = re.compile(r"(^|/)gpt-([5-9]|\d\d+)(?!-turbo)")
-_CRASHES = (500, 502)  # the other statuses of a server say that it is busy or starting
 _FAILURES_TO_DOUBT_A_SCHEMA = 2
 _GOOD_REPLIES_FOR_A_BAD = 3
 
@@ -40,6 +39,7 @@ class Trial:
     failed: set[Form] = field(default_factory=set)
     doubted: set[Form] = field(default_factory=set)  # those that may have failed for another reason
     doubts: int = 0
+    met_starting_server: bool = False  # its doubts then say nothing of other requests
     had_bad_reply: bool = False
 
 
@@ -84,7 +84,8 @@ class Parameters:
         self._trust += trial.form != "json_schema" and not trial.had_bad_reply
         if trial.form:
             self._taken.add(trial.form)
-            self._refused = (self._refused | trial.failed | trial.doubted) - self._taken
+            doubted = set() if trial.met_starting_server else trial.doubted
+            self._refused = (self._refused | trial.failed | doubted) - self._taken
 
     def adapt(self, fault: Fault, sent: dict[str, Any], trial: Trial) -> bool:
         """Drop the parameter that the endpoint refused, if it is ours. Returns whether one was dropped."""
@@ -104,14 +105,15 @@ class Parameters:
                 self._refused.add(trial.form)
             return True
         # Some gateways fail on a schema without saying why, and some servers ignore one.
-        has_crashed = fault.status in _CRASHES
+        has_crashed = (fault.status or 0) >= 500
+        trial.met_starting_server |= fault.status == 503 and not self._taken
         is_suspect = has_crashed or fault.problem in ("not_json", "schema")
         if (is_suspect and is_untried and trial.form == "json_schema") or (has_crashed and is_exact):
             trial.doubts += 1
             if trial.doubts >= _FAILURES_TO_DOUBT_A_SCHEMA and "json_object" not in self._refused:
                 trial.doubted.add(trial.form)
-        elif trial.doubted and (has_crashed or fault.kind == "bad_reply"):  # it is no better without
-            trial.doubted, trial.doubts = set(), 0
+        elif has_crashed or fault.kind == "bad_reply":
+            trial.doubted -= self._taken  # it is no better without a schema that has worked for others
         return False
 
     def _forms_left(self, trial: Trial) -> list[Form]:

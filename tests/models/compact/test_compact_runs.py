@@ -361,7 +361,9 @@ def test_a_server_that_is_starting_gets_the_schema_once_it_is_up(
     settings = {"base_url": judge.url, "api_key_env": None, "concurrency": 1}
     project.scenario(rows=[good(1)], judge_method=method, judge=settings)
     project.run().assert_outcomes(passed=2)
-    assert [has_schema(request) for request in judge.chats] == [True] * 5
+    *first_request, next_request = judge.chats
+    assert [request.status for request in first_request] == [503, 503, 503, 200]
+    assert has_schema(next_request)
 
 
 def test_a_list_of_claims_is_bounded_and_a_full_one_hides_nothing(project, judge):

@@ -55,6 +55,21 @@ def test_a_schema_that_breaks_a_gateway_or_is_ignored_gives_way_to_json_mode(pro
     assert list(map(form, judge.chats)) == ["json_schema"] * 2 + ["json_object"] * 2
 
 
+@pytest.mark.parametrize("status", [500, 502, 503, 504])
+def test_json_mode_gets_a_second_chance_where_the_schema_always_fails(project, judge, status):
+    bad_replies = ["Here is my view, in prose."]
+
+    def respond(request):
+        if form(request) == "json_schema":
+            return error(status)
+        return bad_replies.pop() if bad_replies else None
+
+    judge.respond = respond
+    project.scenario(rows=[good(1)])
+    project.run().assert_outcomes(passed=2)
+    assert not bad_replies
+
+
 def test_one_rejected_sample_does_not_cost_the_others_their_schema(project, judge):
     judge.respond = lambda request: error(400, "No.") if "Kettle 1" in request.prompt else None
     project.scenario(judge={"concurrency": 1})
