@@ -134,17 +134,10 @@ class Budgets(Section):
     cost: Weight | None = Field(None, description="The most money a question, on average.")
 
 
-_OWN_PRICES = "In place of the model's list prices, which are in dollars."
-
-
 class Prices(Section):
     input: Weight = Field(description="The price of a million input tokens.")
-    output: Weight = Field(0, description="The price of a million output tokens.")
+    output: Weight | None = Field(None, description="Of a million output tokens, which a chat model needs.")
     cached_input: Weight | None = Field(None, description="Of a million that the provider had cached.")
-
-
-class ChatPrices(Prices):
-    output: Weight = Field(description="The price of a million output tokens.")
 
 
 class EndpointSettings(Section):
@@ -157,7 +150,9 @@ class EndpointSettings(Section):
     extra_body: Annotated[dict[str, Any], AfterValidator(_without_key)] = Field(
         {}, description="Added to each request; null removes a parameter."
     )
-    prices: Prices | None = Field(None, description=_OWN_PRICES)
+    prices: Prices | None = Field(
+        None, description="In place of the model's list prices, which are in dollars."
+    )
 
     @model_serializer(mode="wrap")
     def _without_unnamed_key(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -167,7 +162,6 @@ class EndpointSettings(Section):
 
 
 class JudgeSettings(EndpointSettings):
-    prices: ChatPrices | None = Field(None, description=_OWN_PRICES)
     concurrency: Concurrency = Field(
         16, description="The most chat requests in flight. Left out, it starts here and finds the limit."
     )
@@ -199,7 +193,6 @@ def _with_a_share(shares: dict[str, float]) -> dict[str, float]:
 class GenerationSettings(EndpointSettings):
     """How `ragweights generate` writes the dataset. With no endpoint of its own, it uses the judge's."""
 
-    prices: ChatPrices | None = Field(None, description=_OWN_PRICES)
     sources: Annotated[
         tuple[Name, ...],
         Field(min_length=1),

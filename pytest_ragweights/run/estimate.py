@@ -134,7 +134,7 @@ def _estimate(plan: Plan, counted: set[int], also: Sequence[str]) -> Estimate:
         for model, sizes in ((spec.llm, chats), (spec.embedder, texts))
         if sizes
     ]
-    unpriced = [model.name if model else "a model that is not named" for model, cost in bills if cost is None]
+    unpriced = [_unpriced(model) for model, cost in bills if cost is None]
     return Estimate(
         chat_requests=len(chats),
         embedding_texts=len(texts),
@@ -154,6 +154,12 @@ def _cost(model: Model | None, sizes: Sequence[tuple[float, float]]) -> float | 
     """By the mean request, since a very long one has a higher price."""
     each = model.cost(*map(fmean, zip(*sizes, strict=True))) if model else None
     return None if each is None else each * len(sizes)
+
+
+def _unpriced(model: Model | None) -> str:
+    if model is None:
+        return "a model that is not named"
+    return model.name if model.cost(1, 0) is None else f"the output of {model.name}"
 
 
 def _unsettled(plan: Plan, row: Sample, metrics: Collection[Metric]) -> Iterator[tuple[Sample, list[Metric]]]:

@@ -129,8 +129,8 @@ class Plan:
                     f"or in RAGAS_{key.upper()}.",
                 )
             elif model and self.options.cache_mode != "only":
-                problem = model.missing(section)
-                if not problem and self.options.max_cost is not None and model.cost(1, 1) is None:
+                problem, written = model.missing(section), int(use == "llm")
+                if not problem and self.options.max_cost is not None and model.cost(1, written) is None:
                     remedy = f"For example, `{section}: {{prices: {{input: 0.1, output: 0.5}}}}`."
                     if isinstance(model, Remote) and not model.takes_list_price:
                         remedy += " No list price is added to the other model's `prices`."

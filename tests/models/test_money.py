@@ -139,6 +139,15 @@ def test_requests_in_flight_pass_the_cap_by_one_at_most(seed):
     assert cap - 1 <= sum(paid) <= cap + max(paid)
 
 
+def test_a_request_that_timed_out_tells_nothing_of_what_the_others_will_cost():
+    keeper, granted = SlotKeeper(None, 200), []
+    for _ in range(8):
+        keeper.request("chat", 64, lambda _: None, ("split", 1))(True, None)
+    for _ in range(64):
+        keeper.request("chat", 64, granted.append, ("split", 1))
+    assert granted == [""]
+
+
 def test_a_cap_that_is_far_off_holds_no_request_back():
     keeper, granted = SlotKeeper(None, 2.5), []
     for _ in range(100):
@@ -203,12 +212,16 @@ def test_a_list_price_is_not_added_to_one_in_an_unknown_currency(project, judge,
     assert ("No list price is added" not in capped.stdout.str() + capped.stderr.str()) == is_known
 
 
-@pytest.mark.parametrize("section", ["judge", "generation"])
-def test_a_chat_models_output_is_never_free_for_want_of_a_price(project, section):
-    others = {"variations": ["typos"]} if section == "generation" else {}
-    project.scenario(**{section: {"prices": {"input": 1}, **others}})
-    checked = project.cli("check")
-    assert checked.code == 1 and f"{section}.prices" in checked.out and "output" in checked.out
+def test_a_chat_models_output_is_never_free_for_want_of_a_price(project, judge):
+    project.scenario(judge={"prices": {"input": 1}})
+    assert "the cost is unknown, with no `prices` for the output of fake-chat" in project.cli("check").out
+    assert project.run("--rag-max-cost=1").ret != 0 and not judge.requests
+    assert "cost unknown" in project.run().stdout.str()
+
+
+def test_an_embedding_model_needs_no_output_price(project, judge):
+    project.scenario(rows=[good(1)], metrics=["semantic_similarity"], embeddings={"prices": {"input": 1}})
+    project.run("--rag-max-cost=1").assert_outcomes(passed=2)
 
 
 def test_the_cap_stops_calibrate_and_the_server(project, judge, serve):  # noqa: F811

@@ -32,7 +32,7 @@ MOST_429S = 100  # per request, while others get through
 LONGEST_RETRY_AFTER = 300
 # A parameter is refused before any text is generated, so the first request needs only a short head start.
 HEAD_START_SECONDS = 0.5
-_USUAL_REPLY_TOKENS = 100
+_USUAL_PROMPT_TOKENS, _USUAL_REPLY_TOKENS = 1000, 100
 
 _log = logging.getLogger(__name__)
 _numbers = itertools.count(1)
@@ -154,7 +154,11 @@ class Endpoint:
         self._slots = slots
         self._pool = pool
         self._long_wait = model.timeout / 4
-        self._most_in_flight = caps.most_in_flight(model) if model.starts_at else model.concurrency
+        self._most_in_flight = model.concurrency
+        if model.starts_at:
+            self._most_in_flight = caps.most_in_flight(
+                model.concurrency, self._usual_cost(_USUAL_PROMPT_TOKENS)
+            )
         self._limit = AdaptiveLimit(self._most_in_flight, model.starts_at, self._long_wait)
         self._transport = transport
         self._deadlines: dict[asyncio.Timeout, int] = {}  # with how many more replies may put each off
@@ -226,7 +230,7 @@ class Endpoint:
         # While nothing succeeds, requests that have failed go last: their own text may be the cause.
         demotion = request.failures * 2**32 if self._health.is_failing else 0
         read = rough_tokens(str(body.get("messages") or body.get("input")))
-        usual = self._model.cost(read, _USUAL_REPLY_TOKENS * (self._api == "chat"))
+        usual = self._usual_cost(read)
         expected = None if usual is None else (f"{self._model.label} {request.trial.kind}", usual)
         # One that another waits for goes early, or the last samples would leave most slots idle.
         lead = 2 * self._most_in_flight * request.trial.has_sequel
@@ -240,7 +244,8 @@ class Endpoint:
                     if not isinstance(reply, Fault):
                         self._parameters.answered(reply)
                         self._limit.go_together()
-                        bill.cost = self._charge(reply, request.requester.meter)
+                        cost = self._charge(reply, request.requester.meter)
+                        bill.cost = usual if cost is None else cost
                         return reply
                     bill.cost = None if reply.problem == "silence" else 0
                     if not self._parameters.adapt(reply, whole, request.trial):
@@ -323,6 +328,9 @@ class Endpoint:
         elif self._health.is_down:
             self._limit.go_singly(pause=_delay(fault, self._health.probes + 3))
         return fault
+
+    def _usual_cost(self, read: float) -> float | None:
+        return self._model.cost(read, _USUAL_REPLY_TOKENS * (self._api == "chat"))
 
     def _charge(self, reply: Any, meter: Meter) -> float | None:
         """Count a reply's tokens, and return their cost if that is known."""

@@ -14,7 +14,6 @@ from typing import NamedTuple, Protocol
 
 from ...core.errors import BudgetSpentError
 from ...core.util.text import plain_number
-from .remote import Remote
 
 _BUDGET_SPENT = (
     "the budget of {} (--rag-max-{}) is spent. "
@@ -24,7 +23,6 @@ NO_PRICE = "its price is unknown, so the cost cannot be capped. Give its `prices
 # The first reply of a kind may cost this many times what is expected: a model may reason at length.
 _FIRST_MARGIN = 400
 _LEAST_MARGIN = 4  # short replies come back first, so those in flight are longer than those paid for
-_USUAL_TOKENS = 1000, 100  # read and written
 _FEWEST_ROUNDS = 16
 _EXPLORING_STEP = 4
 _SLOWDOWN_OF_A_QUEUE = 4
@@ -37,12 +35,15 @@ class Caps(NamedTuple):
     calls: int | None = None
     cost: float | None = None
 
-    def most_in_flight(self, model: Remote) -> int:
-        """A small budget is spent in several rounds, or it would all go on samples that are only begun."""
+    def most_in_flight(self, ceiling: int, usual: float | None) -> int:
+        """A small budget is spent in several rounds, or it would all go on samples that are only begun.
+
+        `usual` is what a request costs.
+        """
         affordable = [] if self.calls is None else [self.calls]
-        if self.cost is not None and (usual := model.cost(*_USUAL_TOKENS)):
+        if self.cost is not None and usual:
             affordable.append(int(min(self.cost / usual, 1e9)))
-        return min([model.concurrency, *(1 + count // _FEWEST_ROUNDS for count in affordable)])
+        return min([ceiling, *(1 + count // _FEWEST_ROUNDS for count in affordable)])
 
 
 class Release(Protocol):
@@ -118,12 +119,11 @@ class SlotKeeper:
             self._waiting[pool].pop(number, None)
             if held := self._holders[pool].pop(number, None):
                 kind, usual = held
-                paid = was_used * (usual if cost is None else cost)
                 self._spent -= not was_used
-                self._paid += paid
-                if paid and usual:
+                self._paid += was_used * (usual if cost is None else cost)
+                if cost and usual:
                     self._bills[kind] += 1
-                    self._excess[kind] = max(self._excess.get(kind, 1), paid / usual)
+                    self._excess[kind] = max(self._excess.get(kind, 1), cost / usual)
             for name in list(self._waiting):
                 self._serve(name)
 

@@ -38,10 +38,12 @@ class Remote:
                 return None
             tier = tier or self.extra_body.get("service_tier")
             return listed_cost(self.name, self.base_url, read, written, cached, tier)
+        if written and prices.output is None:
+            return None
         discount = (
             0 if prices.cached_input is None else min(cached, read) * (prices.input - prices.cached_input)
         )
-        return (read * prices.input - discount + written * prices.output) / 1e6
+        return (read * prices.input - discount + written * (prices.output or 0)) / 1e6
 
     @property
     def label(self) -> str:
