@@ -131,6 +131,19 @@ def test_the_routes_lose_no_decision_and_refuse_bad_ones(project, console, tmp_p
     assert [d["score"] for d in decisions(project)] == [1] * 8
 
 
+def test_a_sample_that_is_clicked_during_a_save_opens_after_it(project, page, console, monkeypatch):
+    project.scenario(rows=[made_up(1), made_up(2), good(3)], **STRICT)
+    project.run()
+    may_save, record = threading.Event(), reviewing._record
+    monkeypatch.setattr(reviewing, "_record", lambda *given: may_save.wait(60) and record(*given))
+    page.goto(f"{console.url}/#/review?path={SUITE}&run={project.last_folder().name}&sample=q1")
+    page.get_by_role("button", name="Agree", exact=True).click()
+    page.locator(".review-entry").last.click()
+    may_save.set()
+    expect(page.locator(".review-sample")).to_contain_text("kettle 3")
+    assert [(d["sample_id"], d["decision"]) for d in decisions(project)] == [("q1", "agree")]
+
+
 def test_no_key_restart_or_second_reviewer_loses_a_decision(project, chromium, console, monkeypatch):
     project.scenario(rows=[made_up(1), made_up(2), made_up(3), good(4)], **STRICT)
     project.run()
@@ -167,6 +180,7 @@ def test_no_key_restart_or_second_reviewer_loses_a_decision(project, chromium, c
         page.locator(".review-entry").last.click()
         wait_for("Saved before.")
         keys.type("uauu")
+        wait_for("kettle 4")  # the count is the same after the first key, while the others still wait
         expect(page.locator("#standing")).to_contain_text("3 of 4 reviewed")
         page.locator(".review-entry").last.click()
         wait_for("Saved before.")

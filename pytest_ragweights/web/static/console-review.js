@@ -19,7 +19,7 @@ export async function reviewPage({ path, run, sample: wanted }, { signal, redraw
   const { name, file, recorded, now, unjudged, queue, changes, is_overtaken, stray_lapses } = await ask("GET", "review", { path, run });
   const removed = kept(localStorage, `ragweightsRemoved ${path}`, []); // decisions that can be restored
   const agreed = []; // the places in the queue
-  const typedAhead = [];
+  const afterwards = []; // what was asked for during a request
   const standing = h(".panel.review-standing", { id: "standing", "aria-live": "polite" });
   const list = h("ol.review-queue", { "aria-label": say("reviewQueue") });
   const holder = h(".review-holder");
@@ -39,18 +39,19 @@ export async function reviewPage({ path, run, sample: wanted }, { signal, redraw
     try {
       await work();
     } catch (error) {
-      typedAhead.length = 0;
+      afterwards.length = 0;
       problems.replaceChildren(notice("error", error.message));
       problems.scrollIntoView({ block: "nearest" });
     }
     isBusy = false;
     holder.removeAttribute("aria-busy");
-    while (typedAhead.length && !isBusy && !signal.aborted) {
-      const event = typedAhead.shift();
-      const form = holder.querySelector("form");
-      if (form) typeInto(form, event);
-      else press(event.key.toLowerCase());
-    }
+    while (afterwards.length && !isBusy && !signal.aborted) afterwards.shift()();
+  }
+
+  function replay(event) {
+    const form = holder.querySelector("form");
+    if (form) typeInto(form, event);
+    else press(event.key.toLowerCase());
   }
 
   async function open(next) {
@@ -63,7 +64,7 @@ export async function reviewPage({ path, run, sample: wanted }, { signal, redraw
     if (holder.getBoundingClientRect().top < 0) holder.scrollIntoView();
   }
 
-  const go = (next) => working(() => open(next));
+  const go = (next) => (isBusy ? afterwards.push(() => go(next)) : working(() => open(next)));
 
   async function send(sample, choice) {
     const reply = await ask("POST", "review/sample", { path, run, sample }, choice);
@@ -167,7 +168,7 @@ export async function reviewPage({ path, run, sample: wanted }, { signal, redraw
     const key = event.key.toLowerCase();
     if (!panel || event.ctrlKey || event.metaKey || event.altKey) return;
     if (isBusy && !/^f\d/.test(key)) {
-      if (!event.repeat) typedAhead.push(event);
+      if (!event.repeat) afterwards.push(() => replay(event));
       return event.preventDefault();
     }
     if (holder.querySelector("form")) return;
