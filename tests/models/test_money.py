@@ -139,6 +139,26 @@ def test_requests_in_flight_pass_the_cap_by_one_at_most(seed):
     assert cap - 1 <= sum(paid) <= cap + max(paid)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_requests_of_two_pools_together_pass_the_cap_by_one_at_most(seed):
+    chance = random.Random(seed)
+    keeper, held, paid, excess = SlotKeeper(None, 100), [], 0, chance.uniform(0.5, 15)
+    answers, releases = [], {}
+    for number in range(300):
+
+        def grant(denial, number=number):
+            answers.append(denial)
+            held.extend([] if denial else [number])
+
+        pool = chance.choice("ab")
+        releases[number] = keeper.request(pool, 64, grant, (pool, 1))
+    while held:
+        paid += excess
+        releases[held.pop(chance.randrange(len(held)))](True, excess)
+    assert len(answers) == 300
+    assert 99 <= paid <= 100 + excess
+
+
 def test_a_request_that_timed_out_tells_nothing_of_what_the_others_will_cost():
     keeper, granted = SlotKeeper(None, 200), []
     for _ in range(8):
