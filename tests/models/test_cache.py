@@ -62,14 +62,7 @@ def test_a_changed_answer_rejudges_only_what_depends_on_it(warm, judge):
         ({"judge": {"extra_body": {"seed": 1}}}, True, False),
         ({"embeddings": {"extra_body": {"dimensions": 64}}}, False, True),
         (
-            {
-                "judge": {
-                    "timeout": 7,
-                    "concurrency": 2,
-                    "api_key_env": None,
-                    "prices": {"input": 1, "output": 2},
-                }
-            },
+            {"judge": {"timeout": 7, "concurrency": 2, "api_key_env": None, "prices": {"input": 1}}},
             False,
             False,
         ),
